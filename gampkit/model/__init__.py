@@ -1,0 +1,1 @@
+"""What makes the data: priors, channels and Gaussian designs."""
