@@ -1,0 +1,1 @@
+"""The limits at d = infinity. Nothing here touches a matrix."""
