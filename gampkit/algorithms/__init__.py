@@ -1,0 +1,1 @@
+"""Estimators at finite d. Nothing here sees the true signal."""

@@ -1,0 +1,51 @@
+"""The largest eigenvalues of a symmetric operator, by Lanczos with no restarts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy.linalg import eigh_tridiagonal
+
+from ..model.inputs import Array, Function
+from ..model.rows import Rows
+
+
+class TopPair(NamedTuple):
+    vector: Array
+    eigenvalue: float
+    second: float  # from below; it converges more slowly than the first
+    steps: int
+    error: float  # residual/gap, which bounds the angle to the eigenvector
+
+
+def lanczos(product: Function, start: Array, dtype: DTypeLike, tol: float, max_steps: int) -> TopPair:
+    """Run until residual/gap is below `tol`, or for `max_steps` products."""
+    basis = Rows(start.size, dtype)
+    vector = (start / np.linalg.norm(start)).astype(dtype)
+    diagonal, beside = np.zeros(max_steps), np.zeros(max_steps)
+    eps, width, next_look, earlier = float(np.finfo(basis.dtype).eps), 0.0, 2, np.inf
+    last = vector
+    for k in range(max_steps):
+        basis.append(vector)
+        new = product(vector).astype(dtype, copy=False)
+        diagonal[k] = vector @ new
+        new -= float(diagonal[k]) * vector + float(beside[k - 1] if k else 0) * last
+        beside[k] = basis.project_out(new)[1]
+        width = max(width, abs(diagonal[k]) + beside[k])
+        rounding = 4 * eps * width / np.sqrt(start.size)
+        exhausted = beside[k] <= 8 * eps * width or k + 1 == start.size
+        if exhausted or k >= min(next_look, max_steps - 1):
+            values, vectors = eigh_tridiagonal(
+                diagonal[: k + 1], beside[:k], select="i", select_range=(max(k - 1, 0), k), check_finite=False
+            )
+            residuals = beside[k] * np.abs(vectors[-1])
+            gap = max(values[-1] - values[0], 1e-300)
+            error = max(residuals[-1], rounding) / gap if k else 0.0
+            # An early gap can span a cluster that is not yet resolved: it must hold up for a second look.
+            if exhausted or (error <= tol and gap > earlier / 2) or residuals[-1] < rounding > tol * gap:
+                break
+            earlier = gap if error <= 10 * tol else np.inf
+            next_look = k + 1 + (k // 8 if error > 10 * tol else k // 32)
+        last, vector = vector, new / float(beside[k])
+    top = basis.combine(vectors[:, -1].astype(dtype)).astype(float)
+    return TopPair(top / np.linalg.norm(top), float(values[-1]), float(values[0]), k + 1, float(error))

@@ -1,0 +1,1 @@
+"""Theory against simulation: sweeps, limit checks, figures and the notebook runner."""
