@@ -14,9 +14,10 @@ from ..model.prior import Prior
 from ..theory.bayes import MIN_VARIANCE, start_overlap
 from ..theory.limits import UP_TO_SIGN, Prediction
 from ..theory.state_evolution import DivergenceError
-from .combination import Estimates, combine, plan
-from .estimators import ConvergenceWarning, rescaled
+from .combination import combine, plan
+from .estimators import ConvergenceWarning
 from .gamp import iterate
+from .start import Start, starting_point
 
 MAX_STEPS = 1000
 
@@ -66,27 +67,11 @@ def bayes_gamp(
     limit = plan(channel, design.delta, prior=prior)
     y, rho = channel.read(y, design.n), start_overlap(limit, start)
     first = combine(design, y, limit, check=check, solve=bool(rho and limit.spectral and start != "linear"))
-    fit = refine(design, y, limit, *starting_point(design, y, first, start), max_steps, keep, check)
+    point = starting_point(design, y, limit, first.linear, first.spectral, start)
+    fit = refine(design, y, limit, point, max_steps, keep, check)
     if not fit.converged:
         warnings.warn(fit.message, ConvergenceWarning, stacklevel=2)
     return fit
-
-
-def starting_point(design: Design, y: Array, first: Estimates, start: str) -> tuple[float, Array, Array]:
-    """The overlap of the start, v^1, and the g_0 that would have produced it: its memory term."""
-    limit, root = first.prediction, np.sqrt(design.delta)
-    rho, v, g = start_overlap(limit, start), np.zeros(design.d), np.zeros(design.n)
-    if rho == 0:
-        return rho, v, g
-    on_linear, on_spectral = {"linear": (1, 0), "spectral": (0, 1), "combined": limit.weights}[start]
-    z_l, z_s, _ = limit.preprocess(y)
-    if on_linear:
-        v += on_linear * first.linear
-        g += on_linear * z_l / (root * limit.linear_norm)
-    if on_spectral:
-        v += on_spectral * first.spectral
-        g += on_spectral * root * z_s * design.dot(first.spectral) / (design.scale * limit.lambda_star)
-    return rho, rescaled(v), g / (np.sqrt(np.mean(v * v)) or 1)
 
 
 class _PosteriorMeans:
@@ -101,23 +86,29 @@ class _PosteriorMeans:
 
     def f(self, t: int, v: Array) -> tuple[Array, float, float]:
         _, mean, variances = self.prior.posterior(v, self.mu * self.gain, self.sigma2)
-        variance = variances.mean()
-        if self.has_atoms:  # they must sit exactly, but the scale of A is only estimated: fit theirs by EM
-            power = self.mu**2 * (mean @ mean / v.size + variance)
-            self.gain = (self.sigma2 + self.mu * (v @ mean) / v.size) / (self.sigma2 + power)
-        mean, variance = self.gain * mean, max(self.gain**2 * variance, MIN_VARIANCE)
+        mean, variance = self.gain * mean, self.gain**2 * variances.mean()
+        stretch = self._stretch(v, mean, variance)
+        self.gain, mean = self.gain * (1 + stretch), mean * (1 + stretch)
         update = mean - self.x
         if t > 2 and update @ self.update < -(self.update @ self.update) / 2:  # it oscillates
             self.fraction *= 0.7
         self.x, self.update = self.x + self.fraction * update, update
-        self.nu += self.fraction * (variance - self.nu)
+        self.nu = (1 - self.fraction) * self.nu + self.fraction * max(variance + stretch**2, MIN_VARIANCE)
         return mean, variance * self.mu / self.sigma2 / self.root**2, self.fraction
+
+    def _stretch(self, v: Array, mean: Array, variance: float) -> float:
+        """Point masses must sit exactly, but the scale of A may be an estimate: how far v says to move them."""
+        if not self.has_atoms or self.mu**2 < 10 * self.sigma2:
+            return 0.0
+        power = mean @ mean + v.size * variance
+        stretch = (v @ mean) / (self.mu * power) - 1
+        return stretch if self.gain != 1 or stretch**2 * power * self.mu**2 > 25 * self.sigma2 else 0.0
 
     def g(self, t: int, u: Array) -> tuple[Array, float]:
         _, shift, variances = self.posterior(self.root * u, self.nu)
         g = shift / self.nu
         s, power = (1 - variances.mean() / self.nu) / self.nu, g @ g / g.size
-        self.sigma2 = max(s if s > 0 else power, 1e-100)
+        self.sigma2 = max(s if s * self.nu > 1e-6 else power, 1e-100)
         self.mu, self.ratio = self.root * self.sigma2, power / self.sigma2
         return g, -self.mu
 
@@ -126,25 +117,25 @@ def refine(
     design: Design,
     y: Array,
     limit: Prediction,
-    rho: float,
-    v: Array,
-    g: Array,
+    start: Start,
     max_steps: int = MAX_STEPS,
     keep: bool = False,
     check: bool = False,
 ) -> BayesFit:
     """`bayes_gamp` on clean input, from a starting point."""
     channel, scale = limit.rule.channel, design.scale
-    means = _PosteriorMeans(channel, y, limit.prior, design.delta, rho, design.d)
+    if not channel.deterministic and not 0 < channel.noise_std < 0.01 * channel.link.spread:
+        design = design.rough  # the noise is far above float32's rounding
+    means = _PosteriorMeans(channel, y, limit.prior, design.delta, start.rho, design.d)
     rounding = max(float(100 * np.finfo(design.dtype).eps) ** 2, MIN_VARIANCE)
     variances, updates, kept = [], [], []
     x, converged, message = np.zeros(design.d), False, ""
     try:
-        for t, x, _, _ in iterate(design, v, g, means.f, means.g, scale):
+        for t, x, _, _ in iterate(design, start.v, start.g, means.f, means.g, scale):
             variances.append(means.nu)
             updates.append(np.mean(means.update**2))
             kept += [x / scale] * keep
-            converged = bool(t > 1 and updates[-1] < 1e-6 * means.nu + rounding)
+            converged = bool(t > 2 and max(updates[-2:]) < 1e-6 * means.nu + rounding)
             if converged or t == max_steps or design.products_left < 3:
                 break
         message = f"converged in {t} steps"
@@ -168,5 +159,5 @@ def _failed_fit(design: Design, y: Array, channel: Channel, x: Array, ratio: flo
     if not isinstance(channel, LinkChannel):
         return message
     residual = np.sqrt(np.mean((y - channel.link(design.dot(x))) ** 2) / max(1 - 1 / design.delta, 0.1))
-    seen = channel.noise_std * ratio**0.5 if channel.noise_std else residual
+    seen = channel.noise_std * ratio**0.5 if channel.noise_std and ratio < 9 else residual
     return f"{message}. The data suggest noise_std near {seen:.2g}"

@@ -14,6 +14,7 @@ from ..theory.limits import ESTIMATORS, UP_TO_SIGN, Prediction, predict
 from ..theory.preprocessing import DEFAULT_FLOOR, Choice
 from . import misfit
 from .estimators import ConvergenceWarning, linear, rescaled, spectral
+from .start import starting_point
 
 TOL = 1e-2
 
@@ -87,19 +88,16 @@ def combine(
     xl, xs = np.zeros((2, design.d))
     converged, message = True, "no spectral estimator"
     if z_l.any():
-        first = linear(design, z_l)
-        xl = first.vector
-        if check:
-            misfit.refuse(misfit.linear_tests(design, z_l, first.norm, limit))
+        xl = linear(design, z_l).vector
     if solve and z_s.any():
         top = spectral(design, z_s, tol, start=xl)
         xs, converged, message = top.vector, top.converged, top.message
-        message = f"the eigen-solver {message}" if converged else message
         if limit.spectral:
-            product = design.dot(xs)
-            if check and converged:
-                misfit.refuse(misfit.spectral_tests(design, z_s, product, limit))
-            xs = xs * _sign(xs, (1 - z_s / limit.lambda_star) * product, m1, limit)
+            xs = xs * _sign(xs, (1 - z_s / limit.lambda_star) * design.rough.dot(xs), m1, limit)
+    if check:
+        exact = solve and converged and tol <= 2 * TOL  # only an eigenvector has a known memory term
+        start = starting_point(design, y, limit, xl, xs, "combined" if exact else "linear")
+        misfit.refuse(misfit.fit_tests(design, y, limit, start))
     combined = rescaled(limit.weights[0] * xl + limit.weights[1] * xs)
     bayes = limit.prior.posterior(combined, limit.combined, 1 - limit.combined**2)[1]
     return Estimates(xl, xs, combined, bayes, limit, converged, message)

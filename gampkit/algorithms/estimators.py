@@ -49,13 +49,17 @@ def linear_estimator(A: Any, weights: Any) -> Linear:
     return linear(design, _weights(design, weights))
 
 
-def spectral_estimator(A: Any, weights: Any, *, tol: float = 2e-3, max_steps: int = MAX_STEPS) -> Spectral:
+def spectral_estimator(
+    A: Any, weights: Any, *, tol: float = 2e-3, min_steps: int = 1, max_steps: int = MAX_STEPS
+) -> Spectral:
     """The eigenvector of A^T diag(weights) A with the largest eigenvalue, where weights = T_s(y).
 
     `tol` bounds the angle to the exact eigenvector. The sign makes the sum of the entries positive.
+    More steps than it needs, through `min_steps`, sharpen the second eigenvalue.
     """
     design = Design(A)
-    result = spectral(design, _weights(design, weights), positive("tol", tol), count("max_steps", max_steps))
+    steps = count("min_steps", min_steps), count("max_steps", max_steps)
+    result = spectral(design, _weights(design, weights), positive("tol", tol), *steps)
     if not result.converged:
         warnings.warn(result.message, ConvergenceWarning, stacklevel=2)
     return result
@@ -68,20 +72,28 @@ def linear(design: Design, weights: Array) -> Linear:
 
 
 def spectral(
-    design: Design, weights: Array, tol: float, max_steps: int = MAX_STEPS, start: Array | None = None
+    design: Design,
+    weights: Array,
+    tol: float,
+    min_steps: int = 1,
+    max_steps: int = MAX_STEPS,
+    start: Array | None = None,
 ) -> Spectral:
-    size = float(np.abs(weights).max()) or 1.0
-    rough = tol >= 1e-4 and weights.max() >= 1e-4 * size  # then float32 resolves the top of the spectrum
-    product, dtype = design.gram(weights / size, rough)
+    size = float(np.abs(weights).max())
+    weights, sample = weights / size, np.abs(weights[weights != 0][:1000]) / size
+    bulk = min(np.median(sample), weights.max() if weights.max() > 0 else 1)
     if start is None or not start.any():
         start = fixed_rng(0).standard_normal(design.d)
     allowed = int(max(min(max_steps, design.d, design.products_left / 2 - 2), 1))
-    top = lanczos(product, start, dtype, tol, allowed)
-    message = f"converged in {top.steps} steps"
+    for each in design.rough if tol >= 1e-5 else design, design:  # float32 first, if it can resolve the gap
+        top = lanczos(each.gram(weights), start, each.dtype, tol, (min_steps, allowed), bulk)
+        if top.error <= tol or top.steps == allowed < design.d or each is design:
+            break
+    message = f"the eigen-solver converged in {top.steps} steps"
     if top.error > tol:
         cause = "near or below the spectral threshold there is no gap to find"
         if top.steps < allowed or top.steps == design.d:
-            cause = f"{dtype} cannot resolve the gap: clip the weights from below, or loosen tol"
+            cause = f"{design.dtype} cannot resolve the gap: clip the weights from below, or loosen tol"
         elif allowed < max_steps:
             cause = f"the lazy design is at its memory limit, and {cause}"
         message = (

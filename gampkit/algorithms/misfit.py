@@ -6,13 +6,15 @@ import numpy as np
 
 from ..model.design import PROBES, Design, fixed_rng
 from ..model.inputs import Array
+from ..model.posterior import FAST
 from ..model.rows import Rows
 from ..theory.law import law
 from ..theory.limits import Prediction
+from .start import Start
 
 STEPS = 6
 SMALLEST = 20  # a design with fewer rows or columns has too few entries to judge
-_UNRELATED = "y has more noise than stated, or comes from another link, or its order is not that of A's rows"
+MOST_ROWS = 50_000  # more would not sharpen the test of the fit
 
 
 class Test(NamedTuple):
@@ -44,18 +46,8 @@ def design_tests(design: Design) -> list[Test]:
     n, d = design.n, design.d
     if design.lazy or min(n, d) < SMALLEST:
         return []
-    rows = design.row_powers / design.scale**2
-    left, right, squares = Rows(n, float), Rows(d, float), np.zeros((STEPS, 2))
-    new = fixed_rng(2).standard_normal(d)
-    norm = right.project_out(new)[1]
-    for step in range(STEPS):
-        for side, (here, there, product) in enumerate(
-            [(right, left, design.dot), (left, right, design.tdot)]
-        ):
-            here.append(new := new / (norm or 1))
-            new = product(new) / design.scale
-            norm = there.project_out(new)[1]
-            squares[step, side] = norm**2
+    rows = design.row_powers / design.row_powers.mean()
+    squares = _bidiagonal(design)
     degrees = np.array([n, d - 1]) - np.arange(STEPS)[:, None]
     entries = squares / degrees / (squares.sum() / degrees.sum())
     limits = 1.2 + 8 / np.sqrt(degrees)
@@ -83,6 +75,21 @@ def design_tests(design: Design) -> list[Test]:
     ]
 
 
+def _bidiagonal(design: Design) -> Array:
+    """The squared entries (a_j, b_j), from the Lanczos steps on A^T A, whose tridiagonal they factor."""
+    gram = design.rough.gram(np.full(design.n, design.scale**-2))
+    basis, squares = Rows(design.d, float), np.zeros((STEPS, 2))
+    new = fixed_rng(2).standard_normal(design.d)
+    norm, b = np.linalg.norm(new), 0.0
+    for step in range(STEPS):
+        basis.append(new := new / (norm or 1))
+        new = gram(new).astype(float)
+        weights, norm = basis.project_out(new)
+        a = max(weights[-1] - b, 1e-30)
+        squares[step] = a, (b := norm**2 / a)
+    return squares
+
+
 def law_tests(design: Design, y: Array, limit: Prediction) -> list[Test]:
     """The Kolmogorov distance of y from its law, allowing for y that were stored in float32."""
     own = law(limit.rule.channel)
@@ -104,19 +111,17 @@ def law_tests(design: Design, y: Array, limit: Prediction) -> list[Test]:
     ]
 
 
-def linear_tests(design: Design, z_l: Array, norm: float, limit: Prediction) -> list[Test]:
-    """|xL|^2 is rho_L^2 signal and 1 - rho_L^2 noise. The noise is known, so |xL| gives away rho_L."""
-    if min(design.n, design.d) < SMALLEST or limit.linear < 0.1:
-        return []
-    ratio = (norm / design.scale) ** 2 / (np.mean(z_l**2) / design.delta)
-    ratio *= np.exp(6 * np.sqrt(2 / design.d + 4 / design.n))  # at most this, but for one time in 10^5
-    return [Test("overlap missing from xL", limit.linear - max(1 - 1 / ratio, 0) ** 0.5, 0.04, _UNRELATED)]
+def fit_tests(design: Design, y: Array, limit: Prediction, start: Start) -> list[Test]:
+    """An estimate gives each row a P with G | P ~ N(P, nu). Given y too, E[(G - P)^2] must still be nu.
 
-
-def spectral_tests(design: Design, z_s: Array, product: Array, limit: Prediction) -> list[Test]:
-    """The top eigenvalue, sum_i T_s(y_i) (A xs)_i^2 / d, must stand as far from the bulk as predicted."""
-    if min(design.n, design.d) < SMALLEST:
+    Each row's ratio has variance at most 2. An excess under 0.06/nu costs little overlap, and passes.
+    """
+    if start.rho == 0 or min(design.n, design.d) < SMALLEST:
         return []
-    terms = z_s * (product / design.scale) ** 2 / design.d
-    allowed = 0.3 * (limit.top_eigenvalue - limit.bulk_edge) + 10 * np.linalg.norm(terms)
-    return [Test("shortfall of the top eigenvalue", limit.top_eigenvalue - terms.sum(), allowed, _UNRELATED)]
+    n, nu = min(design.n, MOST_ROWS), 1 - start.rho**2
+    p = start.rho * (design.rough.dot(start.v) / design.scale - start.g / np.sqrt(design.delta))
+    rows = np.linspace(0, design.n - 1, n).astype(int)
+    _, shift, variance = limit.rule.channel.posterior(y[rows], FAST)(p[rows], nu)
+    allowed = np.hypot(0.06 / nu, 4.6 * np.sqrt(2 / n + 0.5 / design.d) + 40 / n)
+    cause = "y has far more noise than stated, or another link, or is not in the order of A's rows"
+    return [Test("excess residual", np.mean(shift**2 + variance) / nu - 1, allowed, cause)]

@@ -1,10 +1,11 @@
 """Independent trials in parallel, on joblib: one seed and one BLAS thread each."""
 
-import contextlib
 import functools
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,42 +14,37 @@ from threadpoolctl import ThreadpoolController
 from ..model.inputs import free_memory
 
 TERMINAL = "GAMPKIT_TERMINAL"  # the runner names its terminal here, for the kernel's progress bars
+WORTH_WORKERS = 1e9  # trials take about a second for each GB that they fill, as does starting workers
 
 _blas = functools.cache(ThreadpoolController)
 
 
 def run_trials(
-    trial: Callable,
-    cases: Sequence[tuple],
-    seed: Any,
-    *,
-    memory: float,
-    n_jobs: int | None = None,
-    label: str,
+    trial: Callable, cases: Sequence[tuple], seed: Any, memory: Sequence[float], n_jobs: int | None = None
 ) -> list:
     """[trial(*case, rng)] for each case, in order, with the same result on any back end or number of workers.
 
-    `memory` is the bytes that one trial may need. By default the workers are threads, one for each core.
+    `memory` is the bytes that each case may need. No more workers run than fit.
     """
-    from joblib import Parallel, cpu_count, delayed, effective_n_jobs
+    from joblib import Parallel, delayed, effective_n_jobs
     from joblib.parallel import get_active_backend
     from tqdm import tqdm
 
-    backend, configured = get_active_backend(prefer="threads")
-    n_jobs = next(choice for choice in (n_jobs, configured, -1) if choice is not None)
+    backend, configured = get_active_backend()
+    n_jobs = configured if n_jobs is None else n_jobs
     if type(backend).__name__ != "DaskDistributedBackend":  # a cluster's memory is not this machine's
-        wanted = effective_n_jobs(n_jobs) if n_jobs > 0 else cpu_count() + 1 + n_jobs
-        n_jobs = max(min(wanted, len(cases), int(free_memory() // memory)), 1)
+        if n_jobs is None:
+            n_jobs = -1 if sum(memory) > WORTH_WORKERS else 1
+        n_jobs = max(min(effective_n_jobs(n_jobs), int(free_memory() // max(memory))), 1)
+    # Workers are replaced after a large trial, which is meant, and which loky takes for a leak.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     seeds = np.random.SeedSequence(seed).spawn(len(cases))
-    with _blas().limit(limits=1), contextlib.ExitStack() as stack:
-        terminal = (
-            stack.enter_context(open(os.environ[TERMINAL], "w")) if TERMINAL in os.environ else sys.stderr
-        )
+    with open(os.environ[TERMINAL], "w") if TERMINAL in os.environ else nullcontext(sys.stderr) as terminal:
         shown = terminal.isatty() or "JPY_SESSION_NAME" in os.environ
-        parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+        parallel = Parallel(n_jobs or -1, return_as="generator")
         results = parallel(delayed(_run)(trial, case, each) for case, each in zip(cases, seeds, strict=True))
         return list(
-            tqdm(results, label, len(cases), leave=False, file=terminal, disable=not shown, delay=0.5)
+            tqdm(results, "trials", len(cases), leave=False, file=terminal, disable=not shown, delay=0.5)
         )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..algorithms import bayes_gamp, estimators
 from ..algorithms.combination import TOL, combine, plan
+from ..algorithms.start import starting_point
 from ..model.channels import Channel
 from ..model.design import Design
 from ..model.inputs import count, positive, vector
@@ -58,7 +59,7 @@ def sweep(
         raise ValueError(f"estimators must be among {', '.join(ALL_ESTIMATORS)}, not {names}")
     trials, tol, d = count("trials", trials), positive("tol", tol), count("d", d)
     options: dict[str, Any] = {"prior": prior, "t_spectral": t_spectral, "floor": floor}
-    cases, labels, memory = [], [], 0.0
+    cases, labels, memory = [], [], []
     for delta in vector("deltas", list(deltas) if isinstance(deltas, Iterable) else deltas).tolist():
         n, _, entries = design_size(d, delta, lazy, dtype)
         limits = {}  # for each estimator, the prediction for what it computes or starts from
@@ -73,8 +74,8 @@ def sweep(
         predicted = {name: predicted_overlap(name, limit) for name, limit in limits.items()}
         cases += [(limits, d, lazy, entries, tol)] * trials
         labels += [(delta, d, trial, name, predicted[name]) for trial in range(trials) for name in limits]
-        memory = max(memory, _memory(limits, n, d, lazy, entries.itemsize))
-    results = run_trials(_trial, cases, seed, memory=memory, n_jobs=n_jobs, label="trials")
+        memory += [_memory(limits, n, d, lazy, entries.itemsize)] * trials
+    results = run_trials(_trial, cases, seed, memory, n_jobs)
     table = pd.DataFrame(labels, columns=["delta", "d", "trial", "estimator", "predicted"])
     overlaps, converged = zip(*(row for rows in results for row in rows), strict=True)
     table.insert(4, "overlap", overlaps)
@@ -115,8 +116,8 @@ def _trial(
             fits[family] = combine(design, data.y, limit, tol, solve=solve)
         fit = fits[family]
         if name in GAMP_STARTS:
-            start = bayes_gamp.starting_point(design, data.y, fit, GAMP_STARTS[name])
-            refined = bayes_gamp.refine(design, data.y, limit, *start)
+            start = starting_point(design, data.y, limit, fit.linear, fit.spectral, GAMP_STARTS[name])
+            refined = bayes_gamp.refine(design, data.y, limit, start)
             x, converged = refined.x, refined.converged
         else:
             x = getattr(fit, "combined" if name == "joint" else name)

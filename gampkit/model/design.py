@@ -11,7 +11,7 @@ from .inputs import Array, Function, free_memory, real
 from .lazy import LazyGaussian
 
 PROBES = 16
-BLOCK_BYTES = 2**22  # of a dense matrix; A and A^T both pass over a block while it is in cache
+BLOCK_BYTES = 2**21  # of a dense matrix; A and A^T both pass over a block while it is in cache
 
 
 class Design:
@@ -57,22 +57,27 @@ class Design:
         with np.errstate(all="ignore"):
             return _finite(real("A", matrix @ vector.astype(self.dtype, copy=False)).astype(float))
 
-    def gram(self, weights: Array, rough: bool) -> tuple[Function, np.dtype]:
-        """v -> A^T diag(weights) A v and its precision, which is float32 if `rough` will do and is faster."""
-        if isinstance(self.A, np.ndarray):
-            return self._dense_gram(weights, rough)
-        if self.lazy:
-            weights = weights.astype(self.dtype)
-            return lambda v: self.A.rmatvec(weights * self.A.matvec(v)), self.dtype
-        return lambda v: self.tdot(weights * self.dot(v)), self.dtype
+    @property
+    def rough(self) -> "Design":
+        """A in float32, where that is over twice as fast and the copy fits; otherwise A itself."""
+        return self._copy or self
 
-    def _dense_gram(self, weights: Array, rough: bool) -> tuple[Function, np.dtype]:
+    @cached_property
+    def _copy(self) -> "Design | None":
         A = self.A
-        if rough and A.dtype != np.float32 and 1e-6 < np.abs(A[:4]).max() < 1e6 and A.nbytes < free_memory():
-            with np.errstate(over="ignore"):
-                A = A.astype(np.float32)
-        height = BLOCK_BYTES // A[0].nbytes + 1 if A.flags.c_contiguous else self.n
-        weights = weights.astype(A.dtype)
+        if not isinstance(A, np.ndarray) or A.dtype == np.float32 or A.nbytes > free_memory():
+            return None
+        with np.errstate(over="ignore"):
+            return Design(A.astype(np.float32)) if 1e-6 < np.abs(A[:4]).max() < 1e6 else None
+
+    def gram(self, weights: Array) -> Function:
+        """v -> A^T diag(weights) A v."""
+        A, weights = self.A, weights.astype(self.dtype)
+        if self.lazy:
+            return lambda v: A.rmatvec(weights * A.matvec(v))
+        if not isinstance(A, np.ndarray) or not A.flags.c_contiguous:
+            return lambda v: self.tdot(weights * self.dot(v))
+        height = BLOCK_BYTES // A[0].nbytes + 1
         blocks = [(A[i : i + height], weights[i : i + height]) for i in range(0, self.n, height)]
 
         def product(v: Array) -> Array:
@@ -82,21 +87,23 @@ class Design:
                     total += (w * (block @ v)) @ block
             return _finite(total)
 
-        return product, A.dtype
+        return product
 
     @cached_property
     def row_powers(self) -> Array:
         """For each row, an estimate of its squared norm from fixed orthonormal probes."""
         probes = np.linalg.qr(fixed_rng(1).standard_normal((self.d, min(PROBES, self.d))))[0]
-        return self.d * np.mean(self.dot(probes) ** 2, axis=1)
+        return self.d * np.mean(self.rough.dot(probes) ** 2, axis=1)
 
     @cached_property
     def scale(self) -> float:
-        """c such that the entries of A/c have variance 1/d."""
-        scale = 1.0 if self.lazy else float(np.sqrt(self.row_powers.mean()))
-        if scale == 0:
+        """c such that the entries of A/c have variance 1/d; exact if their variance is 1/d, 1 or 1/n."""
+        power = 1.0 if self.lazy else float(self.row_powers.mean())
+        if power == 0:
             raise ValueError("A is all zero")
-        return scale
+        slack = 5 * np.sqrt(2 / (self.n * min(PROBES, self.d)))
+        usual = [each for each in (1, self.d, 1 / self.delta) if abs(np.log(power / each)) < slack]
+        return float(np.sqrt([*usual, power][0]))
 
 
 def fixed_rng(stream: int) -> np.random.Generator:

@@ -19,6 +19,13 @@ def _as_float(test: Callable) -> Callable:
     return lambda a, b: 1.0 * test(a, b)
 
 
+def _power(base: Any, exponent: Any) -> Any:
+    base = np.asarray(base, float)
+    if np.ndim(exponent) == 0 and exponent in range(3, 9):  # numpy's general power is ten times slower
+        return base * _power(base, exponent - 1)
+    return base**exponent
+
+
 _FUNCTIONS: dict[str, Callable] = {
     name: getattr(np, name)
     for name in (
@@ -48,7 +55,7 @@ _OPERATORS = {
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
     ast.Div: np.divide,
-    ast.Pow: lambda a, b: np.asarray(a, float) ** b,
+    ast.Pow: _power,
     ast.USub: np.negative,
     ast.UAdd: np.positive,
     ast.Lt: _as_float(np.less),

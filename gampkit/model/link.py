@@ -48,26 +48,25 @@ class Link:
         return best
 
     def invert(self, piece: int, y: Array) -> Array:
-        """The g on a monotone piece with f(g) closest to y: a table, then secant steps inside its cell."""
+        """The g on a monotone piece with f(g) closest to y: a table, then bracketed secant steps."""
         values, points = self._tables[piece]
         roots = np.where(y <= values[0], points[0], points[-1])
         rows = np.flatnonzero((y > values[0]) & (y < values[-1]))
         y = y[rows]
         cell = np.searchsorted(values, y)
         old, new, old_miss, miss = points[cell - 1], points[cell], values[cell - 1] - y, values[cell] - y
-        lo, hi = np.minimum(old, new), np.maximum(old, new)
-        for _ in range(30):
-            step = np.divide(
-                miss * (new - old), miss - old_miss, out=np.zeros(y.size), where=miss != old_miss
-            )
-            old, old_miss, new = new, miss, np.clip(new - step, lo, hi)
+        under, over = old, new
+        for _ in range(50):
+            guess = new - miss * (new - old) / np.where(miss == old_miss, np.nan, miss - old_miss)
+            guess = np.where((guess - under) * (guess - over) <= 0, guess, (under + over) / 2)
+            old, old_miss, new, miss = new, miss, guess, self.f(guess) - y
             roots[rows] = new
-            miss = self.f(new) - y
             busy = (np.abs(miss) > 1e-15 * np.abs(y)) & (np.abs(new - old) > 1e-13 * np.abs(new))
             if not busy.any():
                 break
-            rows, y, lo, hi, old, new, old_miss, miss = (
-                array[busy] for array in (rows, y, lo, hi, old, new, old_miss, miss)
+            under, over = np.where(miss < 0, new, under), np.where(miss < 0, over, new)
+            rows, y, under, over, old, new, old_miss, miss = (
+                array[busy] for array in (rows, y, under, over, old, new, old_miss, miss)
             )
         return roots
 

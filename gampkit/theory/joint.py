@@ -28,7 +28,7 @@ class JointRule:
     def __init__(self, channel: Channel, table: Law, rule: Rule, width: float, order: int) -> None:
         self.y, back = np.unique(table.y, return_inverse=True)
         self.mass = np.bincount(back, table.p)
-        self.y, self.mass = self.y[self.mass > 1e-16], self.mass[self.mass > 1e-16]
+        self.y, self.mass = self.y[self.mass > 1e-13], self.mass[self.mass > 1e-13]
         self.posterior = channel.posterior(self.y, rule)
         self.width, self.order = width, order
 

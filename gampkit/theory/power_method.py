@@ -93,7 +93,7 @@ class PowerMethod:
         return np.hypot(self.mu(t), self.sigma(t))
 
     def noise_covariance(self, r: int, t: float) -> float:
-        """K(r, t), between the noises of v^r and v^t, for r <= t. For r = 1 this is (156), or (157)."""
+        """K(r, t), between the noises of v^r and v^t, for r <= t."""
         if t == 1:
             return self.state(1)[1]
         mu, beta = self.mu(t - 1), self.beta(t - 1)
@@ -105,3 +105,7 @@ class PowerMethod:
     def inner(self, r: int, t: float) -> float:
         """C(r, t), the limit of <v^r, v^t>/d, for r <= t."""
         return self.mu(r) * self.mu(t) + self.noise_covariance(r, t)
+
+    def noise_correlation(self, t: float) -> float:
+        """E[W_{V,1} W_{V,t}]: (156), or (157) at t = inf."""
+        return self.noise_covariance(1, t) / (self.sigma(1) * self.sigma(t))

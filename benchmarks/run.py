@@ -1,0 +1,270 @@
+"""Print speed ratios, each measured in this run with the same cores on both sides. `make bench` runs it."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from unittest import mock
+
+import baselines
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import gampkit as gk
+from gampkit.algorithms.gamp import iterate
+
+NOISY = [
+    (link, 0.2) for link in ("max(g, -0.4*g)", "0.3*g + g**2", "where(abs(g) < 1.5, g, abs(g))", "abs(g)")
+]
+NOISE_FREE = [(link, 0) for link in ("abs(g)", "max(g, 0)", "max(g, -0.4*g)", "0.3*g + g**2")]
+DELTAS = [0.5, 1, 2, 4, 6, 9]
+TOLS = 10 ** -np.arange(1, 8, 0.5)
+
+
+def seconds(work: Callable, *arguments: object, repeat: int = 1, **options: object) -> float:
+    times = []
+    for _ in range(repeat):
+        start = time.perf_counter()
+        work(*arguments, **options)
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def report(
+    work: str, value: float, unit: str, least: float = 0, most: float = np.inf, note: str = ""
+) -> None:
+    target = f">= {least:g}" if least else f"<= {most:g}" if most < np.inf else ""
+    verdict = "" if not target else "met" if least <= value <= most else "MISSED"
+    print(f"{work:72}{value:9.3g} {unit:3}{target:>8} {verdict:7}{note}", flush=True)
+
+
+def equal_accuracy(channel: gk.LinkChannel) -> tuple[float, float]:
+    """The loosest eigsh tolerance, and our error, with overlaps held to 1e-3 of eigh's above the threshold."""
+    tol, error = TOLS[0], 0.0
+    for delta in [each for each in DELTAS if each > gk.spectral_threshold(channel)]:
+        data = gk.simulate(channel, d=2000, delta=delta, rng=1)
+        fit = gk.estimate(data.A, data.y, channel)
+        weights = fit.prediction.t_spectral(data.y)
+        exact = abs(gk.overlap(baselines.by_eigh(data.A, weights), data.x))
+        error = max(error, abs(abs(gk.overlap(fit.spectral, data.x)) - exact))
+        while abs(abs(gk.overlap(baselines.by_eigsh(data.A, weights, tol), data.x)) - exact) > 1e-3:
+            tol /= 10**0.5
+    return tol, error
+
+
+def sweeps(cores: int) -> None:
+    trials, totals = 2 * cores, np.zeros(3)
+    Parallel(cores)(
+        delayed(gk.sweep)(gk.LinkChannel("g"), 1, d=50, trials=1) for _ in range(4 * cores)
+    )  # imports
+    for link, noise in NOISY + NOISE_FREE:
+        channel = gk.LinkChannel(link, noise)
+        tol, error = equal_accuracy(channel)
+        limits = [gk.predict(channel, delta, floor=-100) for delta in DELTAS]
+        ours = seconds(
+            lambda: gk.sweep(gk.LinkChannel(link, noise), DELTAS, d=2000, trials=trials, n_jobs=cores)
+        )  # noqa: B023
+        theirs = seconds(baselines.sweep, limits, 2000, trials, (baselines.by_eigsh, tol), cores)
+        note = f"{ours:.2f} s; eigsh tol {tol:.0e}; our overlap error {error:.0e}"
+        report(
+            f"sweep / dense eigsh, {link}, noise {noise}", theirs / ours * (error < 1e-3), "x", 10, note=note
+        )
+        if noise:
+            totals += (
+                ours,
+                theirs,
+                seconds(baselines.sweep, limits, 2000, trials, (baselines.by_eigh,), cores),
+            )
+    report("sweep / dense eigsh, all noisy links", totals[1] / totals[0], "x", 25)
+    report("sweep / dense eigh, all noisy links", totals[2] / totals[0], "x", 100)
+
+
+def published(cores: int) -> None:
+    """The experiment of Mondelli and Montanari's script, with one trial for each core in place of 40."""
+    t_s, deltas = "(y - 1)/(y - 1 + sqrt(1.001))", 0.4 * np.arange(1, 11)
+    channel = gk.LinkChannel("g**2")
+    ours = seconds(gk.sweep, channel, deltas, d=4096, trials=cores, t_spectral=t_s, n_jobs=cores)
+    limits = [gk.predict(channel, delta, t_spectral=t_s) for delta in deltas]
+    for name, top_only in ("a full eigh, as its script", False), ("eigh for the top pair", True):
+        theirs = seconds(baselines.sweep, limits, 4096, cores, (baselines.by_eigh, top_only), cores)
+        report(
+            f"published experiment / {name}", theirs / ours, "x", 0 if top_only else 15, note=f"{ours:.2f} s"
+        )
+
+
+def eigenvector(cores: int) -> None:
+    for (link, noise), d, delta in (
+        (NOISY[0], 2000, 4),
+        (NOISY[1], 3500, 2),
+        (NOISY[2], 5000, 3),
+        (NOISE_FREE[0], 3000, 3),
+    ):
+        channel = gk.LinkChannel(link, noise)
+        data = gk.simulate(channel, d=d, delta=delta, rng=2)
+        A, weights = data.A, gk.predict(channel, delta, floor=-100).t_spectral(data.y)
+        exact = baselines.by_eigsh(A, weights, 1e-10)
+        ours = gk.overlap(gk.spectral_estimator(A, weights).vector, exact) ** 2
+        tol = next(tol for tol in TOLS if gk.overlap(baselines.by_eigsh(A, weights, tol), exact) ** 2 >= ours)
+        ratio = seconds(baselines.by_eigsh, A, weights, tol, repeat=3) / seconds(
+            gk.spectral_estimator, A, weights, repeat=3
+        )
+        note = f"angle {(1 - ours) ** 0.5:.0e}"
+        report(f"spectral_estimator / eigsh, d = {d}, {link}, noise {noise}", ratio, "x", 2.5, note=note)
+
+
+def gamp_step(cores: int) -> None:
+    cases = [("abs(g)", 0, 1.5), ("abs(g)", 0.2, 1.5), ("sign(g)", 0, 1.5), ("sign(g)", 0.2, 1.5)]
+    cases += [
+        ("0.3*g + g**2", 0.2, 3),
+        ("g**3 - 2*g + g**2", 0.7, 3),
+        ("sin(2*g)", 0, 3),
+        ("sin(2*g)", 0.2, 3),
+    ]
+    for link, noise, most in cases:
+        channel = gk.LinkChannel(link, noise)
+        data = gk.simulate(channel, d=2000, delta=3, rng=3)
+        times = []
+        with mock.patch(
+            "gampkit.algorithms.bayes_gamp.iterate", lambda *args, times=times: timed(iterate(*args), times)
+        ):
+            for _ in range(3):
+                gk.bayes_gamp(data.A, data.y, channel)
+        products = seconds(lambda A=data.A, x=data.x: A.T @ (A @ x), repeat=50)
+        report(
+            f"bayes_gamp step / its two products, {link}, noise {noise}",
+            np.mean(times) / products,
+            "x",
+            most=most,
+        )
+
+
+def timed(steps: Iterator, times: list[float]) -> Iterator:
+    start = time.perf_counter()
+    for step in steps:
+        times.append(time.perf_counter() - start)
+        start = time.perf_counter()
+        yield step
+
+
+def fresh(code: str, cores: int) -> list[float]:
+    """The numbers that some code prints in a new interpreter: the median of three runs."""
+    env = os.environ | {"OPENBLAS_NUM_THREADS": str(cores), "OMP_NUM_THREADS": str(cores)}
+    runs = [subprocess.check_output([sys.executable, "-c", code], env=env).split() for _ in range(3)]
+    return np.median(np.array(runs, float), axis=0).tolist()
+
+
+def scaling(cores: int) -> None:
+    code = """
+import time, psutil, gampkit as gk
+channel = gk.LinkChannel("max(g, -0.4*g)", 0.2)
+def trial():
+    start = time.perf_counter()
+    data = gk.simulate(channel, d={d}, delta=4, rng=0, lazy=True)
+    gk.estimate(data.A, data.y, channel)
+    return time.perf_counter() - start, psutil.Process().memory_info().rss
+gk.predict(channel, 4, floor=-100)
+before = psutil.Process().memory_info().rss
+elapsed, after = trial()
+print(elapsed, after - before)
+"""
+    earlier = None
+    for d in 10**4, 10**5, 10**6:
+        elapsed, memory = fresh(code.format(d=d), cores)
+        report(f"one lazy trial, d = {d:.0e}", elapsed, "s", note=f"{memory / 1e9:.3f} GB")
+        if earlier:
+            report("  time, against a tenth of d", elapsed / earlier[0], "x", most=20)
+            report("  memory, against a tenth of d", memory / earlier[1], "x", most=11)
+        earlier = elapsed, memory
+
+
+def small_end(cores: int) -> None:
+    code = """
+import time
+marks = [time.perf_counter()]
+import gampkit as gk
+marks.append(time.perf_counter())
+channel = gk.LinkChannel("max(g, -0.4*g)", 0.2)
+gk.predict(channel, 4)
+marks.append(time.perf_counter())
+data = gk.simulate(channel, d=200, delta=4, rng=0)
+gk.estimate(data.A, data.y, channel)
+start = time.perf_counter()
+gk.estimate(data.A, data.y, channel)
+print(marks[1] - marks[0], marks[2] - marks[1], time.perf_counter() - start)
+"""
+    names = "import gampkit", "a first predict", "a second estimate at d = 200"
+    for name, value, most in zip(names, fresh(code, cores), (1, 0.3, 0.02), strict=True):
+        report(name, value, "s", most=most)
+    command = [sys.executable, "-m", "gampkit", "list"]
+    report("gampkit list", seconds(subprocess.check_output, command, repeat=3), "s", most=1)
+
+
+def theory(cores: int) -> None:
+    """Each on a new channel, so that nothing is remembered."""
+
+    def curve(function: Callable, channel: Callable, *arguments: object, points: int) -> None:
+        made = channel(*arguments)
+        for delta in np.linspace(0.3, 6, points):
+            function(made, delta)
+
+    cases = [
+        (gk.LinkChannel, "abs(g)", 0, 2),
+        (gk.LinkChannel, "0.3*g + g**2", 0.2, 4),
+        (gk.LinkChannel, "tanh(3*g) + max(g, 1)", 0.05, np.inf),
+        (gk.LinkChannel, "sin(2*g)", 0, np.inf),
+        (gk.BernoulliChannel, "sigmoid(3*g)", np.inf),
+        (gk.PoissonChannel, "exp(g)", np.inf),
+    ]
+    for kind, *arguments, most in cases:
+        name = kind(*arguments)
+        report(
+            f"predict, 200 deltas, {name}",
+            seconds(curve, gk.predict, kind, *arguments, points=200),
+            "s",
+            most=1,
+        )
+        elapsed = seconds(curve, gk.bayes_state_evolution, kind, *arguments, points=20)
+        report("  bayes_state_evolution, 20 deltas", elapsed, "s", most=most)
+        report("  recovery_threshold", seconds(gk.recovery_threshold, kind(*arguments)), "s", most=most)
+        report("  spectral_threshold", seconds(gk.spectral_threshold, kind(*arguments)), "s")
+        steps = (lambda t, v: np.tanh(v)), (lambda t, u, y: np.tanh(y - u))
+        report("  state_evolution, 10 steps", seconds(gk.state_evolution, name, 3, *steps, steps=10), "s")
+        data = gk.simulate(name, d=3000, delta=3, rng=0)
+        report("  gamp, 10 steps, dense d = 3000", seconds(gk.gamp, data.A, data.y, *steps, steps=10), "s")
+        unchecked = seconds(gk.estimate, data.A, data.y, name, check=False, repeat=3)
+        report(
+            "  estimate, dense d = 3000",
+            seconds(gk.estimate, data.A, data.y, name, repeat=3),
+            "s",
+            note=f"{unchecked:.2f} s unchecked",
+        )
+        report("  bayes_gamp, dense d = 3000", seconds(gk.bayes_gamp, data.A, data.y, name), "s")
+
+
+def main() -> None:
+    groups = {f.__name__: f for f in (sweeps, published, eigenvector, gamp_step, scaling, small_end, theory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; default: all"
+    )
+    parser.add_argument("--cores", type=int, default=1, help="cores for each side (default: 1)")
+    arguments = parser.parse_args()
+    if set(arguments.groups) - set(groups):
+        parser.error(f"the groups are {', '.join(groups)}")
+    blas = threadpool_info()[0]
+    print(
+        f"{platform.machine()}, {arguments.cores} core(s), numpy {np.__version__}, BLAS {blas.get('architecture')}"
+    )
+    warnings.simplefilter("error", gk.ConvergenceWarning)  # a solver that gave up would flatter a ratio
+    with threadpool_limits(arguments.cores):
+        for name in arguments.groups or groups:
+            groups[name](arguments.cores)
+
+
+if __name__ == "__main__":
+    main()
