@@ -5,12 +5,13 @@ Estimators for Generalized Linear Models" (2022). Numbers in brackets are that p
 """
 
 from .algorithms.bayes_gamp import bayes_gamp
-from .algorithms.combination import estimate
+from .algorithms.combination import diagnose, estimate
 from .algorithms.estimators import ConvergenceWarning, linear_estimator, spectral_estimator
 from .algorithms.gamp import gamp
 from .algorithms.misfit import MisfitError
 from .companion.sweep import sweep
 from .model.channels import BernoulliChannel, LinkChannel, PoissonChannel
+from .model.lazy import LazyGaussian
 from .model.prior import Prior
 from .model.simulate import overlap, simulate
 from .theory.bayes import bayes_state_evolution, recovery_threshold
@@ -22,6 +23,7 @@ __all__ = [
     "BernoulliChannel",
     "ConvergenceWarning",
     "DivergenceError",
+    "LazyGaussian",
     "LinkChannel",
     "MisfitError",
     "PoissonChannel",
@@ -29,6 +31,7 @@ __all__ = [
     "Prior",
     "bayes_gamp",
     "bayes_state_evolution",
+    "diagnose",
     "estimate",
     "gamp",
     "linear_estimator",

@@ -94,13 +94,26 @@ def combine(
         xs, converged, message = top.vector, top.converged, top.message
         if limit.spectral:
             xs = xs * _sign(xs, (1 - z_s / limit.lambda_star) * design.rough.dot(xs), m1, limit)
-    if check:
-        exact = solve and converged and tol <= 2 * TOL  # only an eigenvector has a known memory term
-        start = starting_point(design, y, limit, xl, xs, "combined" if exact else "linear")
-        misfit.refuse(misfit.fit_tests(design, y, limit, start))
     combined = rescaled(limit.weights[0] * xl + limit.weights[1] * xs)
     bayes = limit.prior.posterior(combined, limit.combined, 1 - limit.combined**2)[1]
-    return Estimates(xl, xs, combined, bayes, limit, converged, message)
+    fit = Estimates(xl, xs, combined, bayes, limit, converged, message)
+    if check:
+        misfit.refuse(_fit_tests(design, y, fit, solve and tol <= 2 * TOL))
+    return fit
+
+
+def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = None) -> list[misfit.Test]:
+    """The tests that `check=True` applies, each with its `name`, `value`, `limit`, `cause` and `passed`."""
+    design = Design(A)
+    limit, y = plan(channel, design.delta, prior=prior), channel.read(y, design.n)
+    tests = misfit.design_tests(design) + misfit.law_tests(design, y, limit)
+    return tests + _fit_tests(design, y, combine(design, y, limit), True)
+
+
+def _fit_tests(design: Design, y: Array, fit: Estimates, solved: bool) -> list[misfit.Test]:
+    name = "combined" if solved and fit.converged else "linear"  # only an eigenvector has a known memory term
+    start = starting_point(design, y, fit.prediction, fit.linear, fit.spectral, name)
+    return misfit.fit_tests(design, y, fit.prediction, start)
 
 
 def _sign(xs: Array, u: Array, m1: Array, limit: Prediction) -> int:

@@ -58,19 +58,12 @@ def sweep(
     if not names or set(names) - set(ALL_ESTIMATORS):
         raise ValueError(f"estimators must be among {', '.join(ALL_ESTIMATORS)}, not {names}")
     trials, tol, d = count("trials", trials), positive("tol", tol), count("d", d)
-    options: dict[str, Any] = {"prior": prior, "t_spectral": t_spectral, "floor": floor}
+    options = {"prior": prior, "t_linear": t_linear, "t_spectral": t_spectral, "floor": floor}
     cases, labels, memory = [], [], []
     for delta in vector("deltas", list(deltas) if isinstance(deltas, Iterable) else deltas).tolist():
         n, _, entries = design_size(d, delta, lazy, dtype)
-        limits = {}  # for each estimator, the prediction for what it computes or starts from
-        for name in names:
-            own = (
-                {}
-                if name in GAMP_STARTS
-                else options | {"t_linear": "joint" if name == "joint" else t_linear}
-            )
-            twin = next((limits[other] for other in limits if _family(other) == _family(name)), None)
-            limits[name] = twin or plan(channel, n / d, **({"prior": prior} | own))
+        plans = {_family(name): plan(channel, n / d, **prediction_options(name, options)) for name in names}
+        limits = {name: plans[_family(name)] for name in names}
         predicted = {name: predicted_overlap(name, limit) for name, limit in limits.items()}
         cases += [(limits, d, lazy, entries, tol)] * trials
         labels += [(delta, d, trial, name, predicted[name]) for trial in range(trials) for name in limits]
@@ -84,6 +77,13 @@ def sweep(
         message = f"{converged.count(False)} of {len(table)} estimates did not converge; their rows say so"
         warnings.warn(message, bayes_gamp.ConvergenceWarning, stacklevel=2)
     return table
+
+
+def prediction_options(name: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The options of the prediction for what an estimator computes, or starts from."""
+    if name in GAMP_STARTS:
+        return {"prior": options.get("prior")}
+    return options | {"t_linear": "joint"} if name == "joint" else options
 
 
 def predicted_overlap(name: str, limit: Prediction) -> float:

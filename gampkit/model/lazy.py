@@ -4,14 +4,14 @@ This is Gaussian conditioning (Bolthausen 2014), made a simulation method by Y. 
 "Householder Dice" (2021). T products cost O((n + d) T^2) time and O((n + d) T) memory.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
 from numpy.typing import DTypeLike
 from scipy.sparse.linalg import LinearOperator
 
-from .inputs import Array, real
+from .inputs import Array, count, real
 from .rows import Rows
 
 MEMORY_LIMIT = psutil.virtual_memory().total // 2
@@ -30,9 +30,9 @@ class LazyGaussian(LinearOperator):
     It is one matrix, but which one depends on the order of the products, so give it one owner.
     """
 
-    def __init__(self, n: int, d: int, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(np.dtype(dtype), (n, d))
-        self._rng = rng
+    def __init__(self, n: int, d: int, rng: Any = None, dtype: DTypeLike = np.float32) -> None:
+        super().__init__(np.dtype(dtype), (n := count("n", n), d := count("d", d)))
+        self._rng = np.random.default_rng(rng)
         self._right = _Side(Rows(d, dtype), Rows(n, dtype))
         self._left = _Side(Rows(n, dtype), Rows(d, dtype))
 

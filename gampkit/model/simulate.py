@@ -48,7 +48,7 @@ def simulate(
     else:
         A = design_rng.standard_normal((n, d), dtype)
         A *= d**-0.5
-    return Data(A, x, channel.sample((A @ x.astype(dtype)).astype(float), noise_rng))
+    return Data(A, x, channel.sample(A @ x.astype(dtype), noise_rng))
 
 
 def design_size(d: int, delta: float, lazy: bool, dtype: DTypeLike | None) -> tuple[int, int, np.dtype]:
