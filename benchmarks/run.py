@@ -44,7 +44,7 @@ def report(
 
 
 def equal_accuracy(channel: gk.LinkChannel) -> tuple[float, float]:
-    """The loosest eigsh tolerance, and our error, with overlaps held to 1e-3 of eigh's above the threshold."""
+    """The loosest eigsh tolerance that keeps overlaps within 1e-3 of eigh's, and our own error."""
     tol, error = TOLS[0], 0.0
     for delta in [each for each in DELTAS if each > gk.spectral_threshold(channel)]:
         data = gk.simulate(channel, d=2000, delta=delta, rng=1)
@@ -66,9 +66,8 @@ def sweeps(cores: int) -> None:
         channel = gk.LinkChannel(link, noise)
         tol, error = equal_accuracy(channel)
         limits = [gk.predict(channel, delta, floor=-100) for delta in DELTAS]
-        ours = seconds(
-            lambda: gk.sweep(gk.LinkChannel(link, noise), DELTAS, d=2000, trials=trials, n_jobs=cores)
-        )  # noqa: B023
+        new = gk.LinkChannel(link, noise)  # so that its theory is not remembered
+        ours = seconds(gk.sweep, new, DELTAS, d=2000, trials=trials, n_jobs=cores)
         theirs = seconds(baselines.sweep, limits, 2000, trials, (baselines.by_eigsh, tol), cores)
         note = f"{ours:.2f} s; eigsh tol {tol:.0e}; our overlap error {error:.0e}"
         report(
@@ -160,17 +159,19 @@ def fresh(code: str, cores: int) -> list[float]:
 
 def scaling(cores: int) -> None:
     code = """
-import time, psutil, gampkit as gk
+import psutil, threading, time, gampkit as gk
 channel = gk.LinkChannel("max(g, -0.4*g)", 0.2)
-def trial():
-    start = time.perf_counter()
-    data = gk.simulate(channel, d={d}, delta=4, rng=0, lazy=True)
-    gk.estimate(data.A, data.y, channel)
-    return time.perf_counter() - start, psutil.Process().memory_info().rss
+sizes = []
+def watch():
+    while True:
+        sizes.append(psutil.Process().memory_info().rss)
+        time.sleep(0.005)
 gk.predict(channel, 4, floor=-100)
-before = psutil.Process().memory_info().rss
-elapsed, after = trial()
-print(elapsed, after - before)
+threading.Thread(target=watch, daemon=True).start()
+start = time.perf_counter()
+data = gk.simulate(channel, d={d}, delta=4, rng=0, lazy=True)
+gk.estimate(data.A, data.y, channel)
+print(time.perf_counter() - start, max(sizes) - sizes[0])
 """
     earlier = None
     for d in 10**4, 10**5, 10**6:
@@ -256,10 +257,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if set(arguments.groups) - set(groups):
         parser.error(f"the groups are {', '.join(groups)}")
-    blas = threadpool_info()[0]
-    print(
-        f"{platform.machine()}, {arguments.cores} core(s), numpy {np.__version__}, BLAS {blas.get('architecture')}"
-    )
+    blas = threadpool_info()[0].get("architecture")
+    print(f"{platform.machine()}, {arguments.cores} core(s), numpy {np.__version__}, BLAS {blas}")
     warnings.simplefilter("error", gk.ConvergenceWarning)  # a solver that gave up would flatter a ratio
     with threadpool_limits(arguments.cores):
         for name in arguments.groups or groups:

@@ -81,7 +81,7 @@ class _PosteriorMeans:
         self.posterior, self.prior, self.root = channel.posterior(y, FAST), prior, np.sqrt(delta)
         self.mu, self.sigma2, self.nu, self.ratio = rho, 1 - rho**2, 1.0, 1.0
         self.x, self.update, self.fraction = np.zeros(d), np.zeros(d), 1.0
-        self.gain = 1.0
+        self.gain, self.record, self.record_step = 1.0, np.inf, 0
         self.has_atoms = any(m and not v for m, v in zip(prior.means, prior.variances, strict=True))
 
     def f(self, t: int, v: Array) -> tuple[Array, float, float]:
@@ -90,14 +90,21 @@ class _PosteriorMeans:
         stretch = self._stretch(v, mean, variance)
         self.gain, mean = self.gain * (1 + stretch), mean * (1 + stretch)
         update = mean - self.x
-        if t > 2 and update @ self.update < -(self.update @ self.update) / 2:  # it oscillates
-            self.fraction *= 0.7
+        self._damp(t, update)
         self.x, self.update = self.x + self.fraction * update, update
         self.nu = (1 - self.fraction) * self.nu + self.fraction * max(variance + stretch**2, MIN_VARIANCE)
         return mean, variance * self.mu / self.sigma2 / self.root**2, self.fraction
 
+    def _damp(self, t: int, update: Array) -> None:
+        """Take less of each update once x swings back and forth, or has circled for 30 steps."""
+        if update @ update < 0.8 * self.record:
+            self.record, self.record_step = float(update @ update), t
+        swings = t > 2 and update @ self.update < -(self.update @ self.update) / 2
+        if swings or (t > self.record_step + 30 and self.fraction > 0.4):
+            self.fraction, self.record_step = 0.7 * self.fraction, t
+
     def _stretch(self, v: Array, mean: Array, variance: float) -> float:
-        """Point masses must sit exactly, but the scale of A may be an estimate: how far v says to move them."""
+        """How far v says to move the point masses: they must sit exactly, but A's scale may be estimated."""
         if not self.has_atoms or self.mu**2 < 10 * self.sigma2:
             return 0.0
         power = mean @ mean + v.size * variance
@@ -108,8 +115,8 @@ class _PosteriorMeans:
         _, shift, variances = self.posterior(self.root * u, self.nu)
         g = shift / self.nu
         s, power = (1 - variances.mean() / self.nu) / self.nu, g @ g / g.size
-        self.sigma2 = max(s if s * self.nu > 1e-6 else power, 1e-100)
-        self.mu, self.ratio = self.root * self.sigma2, power / self.sigma2
+        self.sigma2 = max(float(s if s * self.nu > 1e-6 else power), 1e-100)
+        self.mu, self.ratio = self.root * self.sigma2, float(power) / self.sigma2
         return g, -self.mu
 
 

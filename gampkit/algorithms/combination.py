@@ -83,7 +83,7 @@ def combine(
 ) -> Estimates:
     """`estimate` on clean input. Without `solve`, the spectral estimate is left out."""
     if check:
-        misfit.refuse(misfit.design_tests(design) + misfit.law_tests(design, y, limit))
+        misfit.refuse(misfit.design_tests(design) + misfit.law_tests(design, y, limit.rule.channel))
     z_l, z_s, m1 = limit.preprocess(y)
     xl, xs = np.zeros((2, design.d))
     converged, message = True, "no spectral estimator"
@@ -106,7 +106,7 @@ def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = No
     """The tests that `check=True` applies, each with its `name`, `value`, `limit`, `cause` and `passed`."""
     design = Design(A)
     limit, y = plan(channel, design.delta, prior=prior), channel.read(y, design.n)
-    tests = misfit.design_tests(design) + misfit.law_tests(design, y, limit)
+    tests = misfit.design_tests(design) + misfit.law_tests(design, y, channel)
     return tests + _fit_tests(design, y, combine(design, y, limit), True)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.design import Design, fixed_rng
+from ..model.design import Design, fixed_rng, nonzero
 from ..model.inputs import Array, count, positive, vector
 from .lanczos import lanczos
 
@@ -66,8 +66,8 @@ def spectral_estimator(
 
 
 def linear(design: Design, weights: Array) -> Linear:
-    size = np.abs(weights).max() or 1.0
-    product = design.tdot(weights / size)
+    size = np.abs(weights).max()
+    product = nonzero(design.tdot(weights / size))
     return Linear(rescaled(product), float(np.linalg.norm(product) * size * np.sqrt(design.d) / design.n))
 
 
@@ -89,6 +89,7 @@ def spectral(
         top = lanczos(each.gram(weights), start, each.dtype, tol, (min_steps, allowed), bulk)
         if top.error <= tol or top.steps == allowed < design.d or each is design:
             break
+    nonzero(np.array([top.eigenvalue, top.second]))
     message = f"the eigen-solver converged in {top.steps} steps"
     if top.error > tol:
         cause = "near or below the spectral threshold there is no gap to find"

@@ -1,14 +1,16 @@
 """Does the theory apply to this A and y? Tests that use only products, and name the likely cause."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
+from ..model.channels import Channel
 from ..model.design import PROBES, Design, fixed_rng
 from ..model.inputs import Array
 from ..model.posterior import FAST
 from ..model.rows import Rows
-from ..theory.law import law
 from ..theory.limits import Prediction
 from .start import Start
 
@@ -80,7 +82,7 @@ def _bidiagonal(design: Design) -> Array:
     gram = design.rough.gram(np.full(design.n, design.scale**-2))
     basis, squares = Rows(design.d, float), np.zeros((STEPS, 2))
     new = fixed_rng(2).standard_normal(design.d)
-    norm, b = np.linalg.norm(new), 0.0
+    norm, b = float(np.linalg.norm(new)), 0.0
     for step in range(STEPS):
         basis.append(new := new / (norm or 1))
         new = gram(new).astype(float)
@@ -90,25 +92,26 @@ def _bidiagonal(design: Design) -> Array:
     return squares
 
 
-def law_tests(design: Design, y: Array, limit: Prediction) -> list[Test]:
-    """The Kolmogorov distance of y from its law, allowing for y that were stored in float32."""
-    own = law(limit.rule.channel)
-    order = np.argsort(own.y)
-    nodes, below, y = own.y[order], np.r_[0, np.cumsum(own.p[order])], np.sort(y)
-    slack = 1e-7 * np.abs(nodes) + 1e-8 * limit.rule.channel.link.spread
-    at = np.r_[nodes - slack, nodes + slack]
-    expected = below[np.searchsorted(nodes, at)]
-    if limit.rule.channel.noise_std and not limit.rule.channel.deterministic:  # a node stands mid-step
-        at, expected = nodes, (below[1:] + below[:-1]) / 2
-    distance = np.abs(np.searchsorted(y, at) / y.size - expected).max()
+def law_tests(design: Design, y: Array, channel: Channel) -> list[Test]:
+    """The Kolmogorov distance of y from its law, with the slack that rounding to float32 needs."""
+    law, y = _reference(channel), np.sort(y)
+    at = law[np.r_[0 : law.size : 64, -1]]
+    slack = 1e-7 * np.abs(at) + 1e-8 * channel.link.spread
+    excess = np.searchsorted(y, at - slack) / y.size - np.searchsorted(law, at) / law.size
+    lack = np.searchsorted(law, at, "right") / law.size - np.searchsorted(y, at + slack, "right") / y.size
+    spans = ["[{:.3g}, {:.3g}]".format(*each[[each.size // 20, -1 - each.size // 20]]) for each in (y, law)]
     cause = (
-        f"y is in other units or has other labels, or has another link or noise level, than {limit.rule.channel}: "
-        f"its middle 90% spans [{y[y.size // 20]:.3g}, {y[-1 - y.size // 20]:.3g}], where the channel gives "
-        "[{:.3g}, {:.3g}] for A x ~ N(0, 1)".format(*nodes[np.searchsorted(below[1:], [0.05, 0.95])])
+        f"y is in other units, or has other labels, another link or other noise than {channel}: "
+        f"its middle 90% spans {spans[0]}, where the channel gives {spans[1]} for A x ~ N(0, 1)"
     )
-    return [
-        Test("distance of y from its law", distance, np.sqrt(0.03**2 + 6 / design.n + 3 / design.d), cause)
-    ]
+    allowed = np.sqrt(0.03**2 + 6 / design.n + 3 / design.d)
+    return [Test("distance of y from its law", max(excess.max(), lack.max()), allowed, cause)]
+
+
+@functools.lru_cache(maxsize=16)
+def _reference(channel: Channel) -> Array:
+    """A sorted sample of y, over evenly spread quantiles of G."""
+    return np.sort(channel.sample(ndtri((np.arange(2**16) + 0.5) / 2**16), fixed_rng(3)))
 
 
 def fit_tests(design: Design, y: Array, limit: Prediction, start: Start) -> list[Test]:

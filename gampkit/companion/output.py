@@ -68,9 +68,10 @@ class Folder:
         ]
         page = [
             "# Figures",
-            "Written by `gampkit reproduce`. The figures illustrate the results of Mondelli, Thrampoulidis and "
-            "Venkataramanan (2022); they are not the paper's own. Lines are theory, and dots are means of trials "
-            "with their standard errors. Each CSV holds a figure's numbers and its settings.",
+            "Written by `gampkit reproduce`. The figures illustrate the results of Mondelli, "
+            "Thrampoulidis and Venkataramanan (2022); they are not the paper's own. Lines are theory, and "
+            "dots are means of trials with their standard errors. "
+            "Each CSV holds a figure's numbers and its settings.",
             f"Seed {', '.join(seeds)}. Python {platform.python_version()}, {', '.join(packages)}.",
         ]
         rows = [table.assign(figure=name) for name, table in tables.items() if name.endswith("_checks")]

@@ -22,7 +22,7 @@ def convert(name: str, value: Any) -> Any:
 
 
 def make_channel(kind: str, link: str | Callable, noise_std: float) -> Channel:
-    """The channel that the parameters `channel`, `link` and `noise_std` describe; the last is for Gaussian noise."""
+    """The channel of that kind. Only the gaussian one uses `noise_std`."""
     if kind == "gaussian":
         return LinkChannel(link, noise_std)
     return BernoulliChannel(link) if kind == "bernoulli" else PoissonChannel(link)
@@ -115,10 +115,12 @@ def _channel(name: str, value: Any) -> str:
 def _list_of(read: Reader) -> Reader:
     def read_list(name: str, value: Any) -> list:
         if isinstance(value, str):
-            if re.search(r"\d,0\d", value) or (
+            if re.search(r"\d,0\d|^\s*\d{1,3}(,\d{3})+\s*$", value) or (
                 ";" in value and re.search(r"\d,\d", value) and name != "links"
             ):
-                raise ValueError(f"{name} = {value!r} is ambiguous: write 1000 for 1,000, and 0.5 for 0,5")
+                raise ValueError(
+                    f"{name} = {value!r} is ambiguous: write numbers like 1000 and 0.5, in [a, b]"
+                )
             value = _split(value, at_spaces=name not in ("links", "priors"))
         items = list(value) if hasattr(value, "__iter__") else [value]
         if not items:
@@ -160,6 +162,6 @@ _READERS: dict[str, Reader] = {
     "delta": _positive,
     "deltas": _list_of(_positive),
     "dimensions": _list_of(_count),
-    **dict.fromkeys(("d", "dense_d", "trials", "steps", "calibration", "shrink"), _count),
+    **dict.fromkeys(("d", "dense_d", "trials", "calibration", "calibration_trials", "shrink"), _count),
     **dict.fromkeys(("lazy", "check"), _flag),
 }

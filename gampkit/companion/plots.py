@@ -14,7 +14,15 @@ from ..model.channels import Channel
 from .sweep import predicted_overlap, prediction_options
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = "#0072B2 #E69F00 #009E73 #CC79A7 #56B4E9 #D55E00 #777777".split()
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = [
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#777777",
+]
 DELTA, OVERLAP = r"samples per unknown $\delta = n/d$", "overlap (cosine with $x$)"
 LOOKS: dict[str, tuple] = {  # label, colour, marker, line
     "linear": ("linear", BLUE, "o", "--"),
@@ -88,14 +96,14 @@ def overlaps(ax: Axes, theory: pd.DataFrame, trials: pd.DataFrame) -> None:
 
 def legend(figure: Figure, columns: int = 4) -> None:
     """One legend under all the panels."""
-    entries = {}
+    entries: dict = {}
     for ax in figure.axes:
         entries |= {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+    figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)
 
 
 def ladder(ax: Axes, rows: pd.DataFrame) -> None:
-    """The error of one trial against d for some checks, pooled; and the error and tolerance of the judged means."""
+    """Some checks against d: their pooled error in one trial, and the judged mean nearest to failing."""
     rows = rows.assign(square=rows.rms_error**2, error=(rows.measured - rows.predicted).abs())
     groups = rows.groupby("d")
     rms = groups.square.mean() ** 0.5

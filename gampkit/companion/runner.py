@@ -22,7 +22,7 @@ from .parameters import convert
 
 
 class _OwnKernel(AsyncKernelManager):
-    """Always this Python, whichever kernels the user has installed; on private sockets where there are any."""
+    """Always this Python, whichever kernels the user has installed; on private sockets if it can be."""
 
     def __init__(self, **options: Any) -> None:
         if os.name == "posix":

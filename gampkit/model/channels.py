@@ -90,7 +90,7 @@ class LinkChannel(Channel):
         for level in np.unique(link.low[link.flat]):
             y[(y == np.float32(level.clip(-1e38, 1e38))) | (np.abs(y - level) <= 9 * self.noise_std)] = level
         y = link.nearest(y)
-        for piece in np.flatnonzero(link.flat):
+        for piece in np.flatnonzero(link.flat).tolist():
             rows = np.flatnonzero(y == link.low[piece])
             free[rows] = False
             yield Windows(rows, link.a[piece], link.b[piece])

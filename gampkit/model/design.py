@@ -28,7 +28,7 @@ class Design:
             raise ValueError(f"A must be an n x d matrix, but has shape {A.shape}")
         if np.dtype(A.dtype).kind == "c":
             raise ValueError("A must hold real numbers, not complex ones")
-        self.dtype = np.dtype(np.float32 if A.dtype in (np.float16, np.float32) else float)
+        self.dtype: np.dtype = np.dtype(np.float32 if A.dtype in (np.float16, np.float32) else float)
         if not isinstance(A, LinearOperator):
             strided = isinstance(A, np.ndarray) and not A.flags.forc
             A = A.astype(self.dtype, copy=strided)
@@ -93,14 +93,12 @@ class Design:
     def row_powers(self) -> Array:
         """For each row, an estimate of its squared norm from fixed orthonormal probes."""
         probes = np.linalg.qr(fixed_rng(1).standard_normal((self.d, min(PROBES, self.d))))[0]
-        return self.d * np.mean(self.rough.dot(probes) ** 2, axis=1)
+        return self.d * np.mean(nonzero(self.rough.dot(probes)) ** 2, axis=1)
 
     @cached_property
     def scale(self) -> float:
         """c such that the entries of A/c have variance 1/d; exact if their variance is 1/d, 1 or 1/n."""
         power = 1.0 if self.lazy else float(self.row_powers.mean())
-        if power == 0:
-            raise ValueError("A is all zero")
         slack = 5 * np.sqrt(2 / (self.n * min(PROBES, self.d)))
         usual = [each for each in (1, self.d, 1 / self.delta) if abs(np.log(power / each)) < slack]
         return float(np.sqrt([*usual, power][0]))
@@ -109,6 +107,12 @@ class Design:
 def fixed_rng(stream: int) -> np.random.Generator:
     """Random numbers that make a call repeatable, and that no seed of a user's gives for A or x."""
     return np.random.default_rng([0x67616D70, 0x6B6974, stream])
+
+
+def nonzero(product: Array) -> Array:
+    if not product.any():
+        raise ValueError("A is all zero, or its rows cancel under these weights")
+    return product
 
 
 def _finite(product: Array) -> Array:

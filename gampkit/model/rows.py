@@ -10,7 +10,8 @@ class Rows:
     """Vectors of one length, held in blocks so that growing never copies them."""
 
     def __init__(self, length: int, dtype: DTypeLike) -> None:
-        self.length, self.dtype, self.count = length, np.dtype(dtype), 0
+        self.length, self.count = length, 0
+        self.dtype: np.dtype = np.dtype(dtype)
         self._height = int(np.clip(2**23 // length, 16, 512))
         self._blocks: list[Array] = []  # the last is the filled part of _spare
 

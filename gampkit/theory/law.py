@@ -43,6 +43,8 @@ def tabulate(channel: Channel, tests: Tests | None = None, tol: float = 1e-10, g
     parts = []
     if atoms.size:
         parts.append(np.array([atoms, *_condition(channel, atoms)]))
+        if breaks.size > 1:  # Euler-Maclaurin, where the sum over counts hands over to an integral
+            parts[0][1, -2:] *= 23 / 24, 1 / 24
     if breaks.size > 1:
         weights, columns = adapt(evaluate, breaks, tol, f"the preprocessing over {channel}")
         columns[1] *= weights
@@ -98,11 +100,8 @@ def _outcomes(channel: Channel, graded: bool) -> tuple[Array, Array, bool]:
     if isinstance(channel, PoissonChannel):  # large counts are as good as continuous; their root has std 1/2
         last = 150 if graded else 4096
         counts = _spread(np.sqrt(np.r_[levels, link(_G)].clip(min=0)), 0.6).clip(min=0) ** 2
-        return (
-            np.arange(min(last, counts[-1] + 10) // 1 + 1),
-            np.r_[last + 0.5, counts[counts > last + 1]],
-            False,
-        )
+        breaks = np.r_[last - 0.5, counts[counts > last]]
+        return np.arange(min(last, counts[-1] + 10) // 1 + 1), breaks, False
     if not channel.deterministic:
         return nothing, _spread(np.r_[levels, link(_G)], channel.noise_std), False
     # m1 and m2 jump wherever another piece starts to share the value of the link.

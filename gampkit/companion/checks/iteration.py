@@ -93,11 +93,11 @@ def _lemma6_trial(model: Model, method: PowerMethod, d: int, rng: np.random.Gene
         for t in steps:
             yield Measure(f"{claim}, t = {t}", equation, proof_limits(method, t)[name], terms[t][name])
     if not any(model.mixture.variances):  # a Gaussian prior's fourth moments scatter too much to judge
-        for vector, name, equation, t, scale in (
+        for vector, name, equation, step, scale in (
             (run.v[3], "v^3", "(141)", 3, 1),
             (run.v[1], "xL", "(142)", 1, 1),
             (phi, "phi", "(143)", np.inf, 1 / method.beta(np.inf)),
         ):
-            mu, covariance = (scale * method.mu(t), 0.0), np.diag([(scale * method.sigma(t)) ** 2, 1])
+            mu, covariance = (scale * method.mu(step), 0.0), np.diag([(scale * method.sigma(step)) ** 2, 1])
             predicted = expect(lambda x, a, b: a**4, model.mixture, mu, covariance)
             yield Measure(f"fourth moment of {name}", equation, predicted, np.mean(vector**4))

@@ -24,7 +24,7 @@ TEST_FUNCTIONS: dict[str, Callable] = {
 
 @dataclass
 class Model:
-    """A link with noise and a prior. T_s is the optimal one clipped to [-1, 0.5], as the paper needs it bounded."""
+    """A link, noise and a prior. T_s is the optimal one clipped to [-1, 0.5]: the proof needs a bound."""
 
     link: str
     prior: str

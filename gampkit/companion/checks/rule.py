@@ -28,7 +28,7 @@ class CheckFailure(AssertionError):
 
 @dataclass(frozen=True)
 class Ladder:
-    """Dimensions to climb. `trials` at d0 = `calibration` set the tolerances, and only larger d are judged."""
+    """Dimensions to climb. `trials` at d0 = `calibration` set the tolerances; larger d are judged."""
 
     dimensions: Sequence[int] = (1000, 10_000, 100_000)
     calibration: int = 10_000

@@ -1,0 +1,23 @@
+name: gampkit
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - numpy=2.5
+  - scipy=1.18
+  - simpleeval=1.0
+  - joblib=1.6
+  - threadpoolctl=3.7
+  - psutil=7.2
+  - tqdm=4.70
+  - pandas=3.0
+  - matplotlib-base=3.11
+  - seaborn-base=0.13
+  - pillow=12.3
+  - papermill=2.7
+  - ipykernel=7.4
+  - pymatreader=1.3
+  - jupyterlab=4.6
+  - pip
+  - pip:
+      - --editable .

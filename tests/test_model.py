@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import gampkit as gk
+from gampkit.model import lazy
+from gampkit.model.posterior import FAST
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.lists(st.booleans(), max_size=30), st.integers(0, 99))
+def test_the_lazy_design_is_one_matrix(n, d, sides, seed):
+    rng = np.random.default_rng(seed)
+    A = gk.LazyGaussian(n, d, seed + 1, float)
+    questions = [rng.standard_normal(d if right else n) for right in sides]
+    answers = [A @ q if right else A.T @ q for right, q in zip(sides, questions, strict=True)]
+    whole = A @ np.eye(d)
+    np.testing.assert_allclose(A.T @ np.eye(n), whole.T, atol=1e-11)
+    for right, question, answer in zip(sides, questions, answers, strict=True):
+        np.testing.assert_allclose(answer, (whole if right else whole.T) @ question, atol=1e-11)
+
+
+def test_the_lazy_design_stays_consistent_under_a_converging_iteration():
+    A, v = gk.LazyGaussian(900, 300, 0), np.ones(300)
+    first = A @ v
+    for _ in range(600):
+        v = A.T @ (A @ v)
+        v /= np.linalg.norm(v)
+    np.testing.assert_allclose(A @ np.ones(300), first, atol=1e-4)
+    assert np.linalg.norm(A @ v) == pytest.approx(np.linalg.norm(A @ np.eye(300), 2), rel=1e-3)
+
+
+def test_adaptive_questions_leave_the_entries_gaussian():
+    A, v = gk.LazyGaussian(200, 100, 1, float), np.ones(100)
+    for _ in range(20):
+        v = np.tanh(A.T @ np.abs(A @ v))
+    assert stats.kstest(10 * (A @ np.eye(100)).ravel(), "norm").pvalue > 1e-3
+
+
+def test_lazy_and_dense_results_have_one_law(channel):
+    tables = [gk.sweep(channel, 2, d=40, trials=400, seed=k, lazy=bool(k), n_jobs=1) for k in (0, 1)]
+    for name in "linear", "spectral", "combined":
+        assert stats.ks_2samp(*(t.overlap[t.estimator == name] for t in tables)).pvalue > 1e-3
+
+
+def test_the_lazy_design_keeps_to_its_memory_limit(channel, monkeypatch):
+    data = gk.simulate(channel, d=1000, delta=1, rng=0, lazy=True)
+    monkeypatch.setattr(lazy, "MEMORY_LIMIT", 30 * 2000 * 4)
+    with pytest.warns(gk.ConvergenceWarning, match="memory limit"):
+        assert not gk.estimate(data.A, data.y, channel).converged
+    with pytest.warns(gk.ConvergenceWarning, match="memory limit"):
+        assert not gk.bayes_gamp(data.A, data.y, channel).converged
+    with pytest.raises(MemoryError, match="limit"):
+        data.A @ np.eye(1000)
+
+
+def test_simulate_follows_the_model(channel):
+    data = gk.simulate(channel, d=1e3, delta=2.5, prior=gk.Prior.sparse(0.2), rng=0)
+    assert data.A.shape == (2500, 1000)
+    assert data.x @ data.x == pytest.approx(1000)
+    assert np.mean(data.x != 0) == pytest.approx(0.2, abs=0.05)
+    assert np.std(data.y - channel.link(data.A @ data.x)) == pytest.approx(0.2, rel=0.06)
+    assert gk.simulate(channel, d=10, delta=1, lazy=True).A.dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({"d": 100, "delta": 0}, ValueError, "delta must be positive"),
+        ({"d": 100, "delta": np.nan}, ValueError, "finite"),
+        ({"d": 10.5, "delta": 1}, ValueError, "whole"),
+        ({"d": 10, "delta": 0.01}, ValueError, "no measurement"),
+        ({"d": 10**6, "delta": 4}, MemoryError, "lazy=True"),
+        ({"d": 10**12, "delta": 4, "lazy": True}, MemoryError, "even a lazy"),
+        ({"d": 10, "delta": 1, "prior": "laplace"}, ValueError, "binary:0.3"),
+    ],
+)
+def test_simulate_refuses(channel, options, error, cause):
+    with pytest.raises(error, match=cause):
+        gk.simulate(channel, **options)
+
+
+def test_channels_refuse_impossible_links_and_labels():
+    for make, cause in [
+        (lambda: gk.BernoulliChannel("g"), "probability"),
+        (lambda: gk.PoissonChannel("g"), "not negative"),
+        (lambda: gk.LinkChannel("g", -1), "negative"),
+        (lambda: gk.BernoulliChannel("sigmoid(g)").read([1, -1]), "labels 0 and 1"),
+        (lambda: gk.PoissonChannel("exp(g)").read([0.5]), "counts"),
+        (lambda: gk.Prior([0, 0], [1, 2], [0, 0]), "all zero"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            make()
+
+
+@given(st.floats(0.1, 3), st.floats(0.05, 2), st.sampled_from(["binary:0.3", "sparse:0.1", "gaussian"]))
+def test_the_slope_of_the_posterior_mean_is_its_variance(mu, sigma2, name):
+    prior, v = gk.predict(gk.LinkChannel("g"), 1, prior=name).prior, np.linspace(-3, 3, 13)
+    slope = (prior.posterior(v + 1e-6, mu, sigma2)[1] - prior.posterior(v - 1e-6, mu, sigma2)[1]) / 2e-6
+    np.testing.assert_allclose(slope, prior.posterior(v, mu, sigma2)[2] * mu / sigma2, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("channel", "likelihood"),
+    [
+        (gk.LinkChannel("where(g < 0.5, g**2, 2 - g)", 0.3), lambda y, f: stats.norm.pdf(y, f, 0.3)),
+        (gk.BernoulliChannel("sigmoid(4*g - 1)"), stats.bernoulli.pmf),
+        (gk.PoissonChannel("30*abs(g - 0.5)"), stats.poisson.pmf),
+    ],
+)
+@pytest.mark.parametrize("nu", [0.8, 0.01, 1e-6])
+def test_the_posterior_of_g_against_a_plain_sum(channel, likelihood, nu):
+    rng = np.random.default_rng(0)
+    p = rng.standard_normal(20) * np.sqrt(1 - nu)
+    y = channel.sample(p + np.sqrt(nu) * rng.standard_normal(20), rng)
+    w = np.linspace(-8, 8, 80_001)[:, None]
+    mass = stats.norm.pdf(w) * likelihood(y, channel.link(p + np.sqrt(nu) * w))
+    mean = (mass * w).sum(axis=0) / mass.sum(axis=0)
+    _, shift, variance = channel.posterior(y, FAST)(p, nu)
+    np.testing.assert_allclose(shift / np.sqrt(nu), mean, atol=1e-3)
+    np.testing.assert_allclose(
+        variance / nu, (mass * w**2).sum(axis=0) / mass.sum(axis=0) - mean**2, atol=1e-3
+    )
+
+
+def test_an_outlier_pulls_no_harder_than_its_likelihood_says():
+    _, shift, _ = gk.LinkChannel("g", 0.1).posterior(np.array([2.0]), FAST)(np.zeros(1), 1e-6)
+    assert shift[0] == pytest.approx(2 * 1e-6 / (1e-6 + 0.01), rel=1e-4)
+
+
+@pytest.mark.parametrize("link", ["g**3", "sqrt(abs(g - 0.3))", "exp(-g**2)", "sin(2*g)"])
+def test_noise_free_preimages_are_exact(link):
+    channel, g = gk.LinkChannel(link), np.r_[np.linspace(-3, 3, 50), 1e-4, -2e-3]
+    assert np.abs(channel.posterior(channel.link(g))(g, 1e-14)[1]).max() < 1e-9

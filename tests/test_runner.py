@@ -1,0 +1,186 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import papermill
+import psutil
+import pytest
+
+import gampkit as gk
+from gampkit.companion import catalogue, runner
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = [catalogue.Notebook(path) for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
+START = """
+import os, time, pathlib, pandas as pd
+from gampkit.companion import checks
+from gampkit.companion.notebook import Run
+run = Run(seed=0, output_dir=output_dir, style="")
+"""
+
+
+def write_notebook(path, code):
+    parameters = nbformat.v4.new_code_cell('output_dir = ""\nvalue = 1', metadata={"tags": ["parameters"]})
+    metadata = {"kernelspec": {"name": "python3", "language": "python", "display_name": "Python"}}
+    cells = [parameters, nbformat.v4.new_code_cell(START + code)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), path)
+
+
+def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
+    result = command("reproduce", "--quick")
+    assert result.returncode == 0, result.stderr
+    folder = tmp_path / "build/quick"
+    assert [path.name for path in tmp_path.iterdir()] == ["build"]
+    assert {path.stem for path in folder.glob("*.csv")} == {
+        "checks",
+        *(w for n in NOTEBOOKS for w in n.writes),
+    }
+    gallery = (folder / "README.md").read_text(encoding="utf-8")
+    assert all(
+        f"]({path.name})" in gallery and path.with_suffix(".pdf").exists() for path in folder.glob("*.png")
+    )
+    rows = pd.read_csv(folder / "checks.csv")
+    assert rows.passed.all()
+    paper_map = (ROOT / "docs/paper.md").read_text(encoding="utf-8")
+    assert [equation for equation in rows.equation.unique() if equation not in paper_map] == []
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.name)
+def test_notebooks_are_clean_and_papermill_lists_their_parameters(notebook):
+    assert not any(cell.get("outputs") for cell in json.loads(notebook.path.read_bytes())["cells"])
+    assert list(papermill.inspect_notebook(str(notebook.path))) == list(notebook.defaults)
+    assert {"seed", "output_dir", "style", *notebook.quick} <= set(notebook.defaults)
+
+
+def test_the_same_seed_gives_the_same_bytes_whatever_the_jobs(command, tmp_path):
+    (tmp_path / "matplotlibrc").write_text("lines.linewidth: 9")
+    (tmp_path / "elsewhere").mkdir()
+    for jobs, cwd in (1, tmp_path), (2, tmp_path / "elsewhere"):
+        words = (
+            "tour",
+            "--quick",
+            "-p",
+            "link",
+            "-abs(g)+g^2",
+            "--jobs",
+            jobs,
+            "--output",
+            tmp_path / f"{{{jobs}}}",
+        )
+        assert command("reproduce", *words, cwd=cwd).returncode == 0
+    for name in "01_tour.csv", "01_tour.png", "01_tour.pdf", "README.md":
+        assert (tmp_path / "{1}" / name).read_bytes() == (tmp_path / "{2}" / name).read_bytes()
+
+
+def test_plain_papermill_takes_parameters_as_typed(tmp_path):
+    values = {
+        "d": "2e2",
+        "deltas": "3,4",
+        "lazy": "false",
+        "trials": "2",
+        "channel": "poisson",
+        "link": "exp(x)",
+    }
+    words = [word for pair in (values | {"output_dir": "out"}).items() for word in ("-p", *pair)]
+    source = ROOT / "notebooks/10_your_model.ipynb"
+    subprocess.run([sys.executable, "-m", "papermill", source, "o.ipynb", *words], cwd=tmp_path, check=True)
+    table = pd.read_csv(tmp_path / "out/10_overlap.csv")
+    assert (set(table.d), set(table.delta), set(table.lazy)) == ({200}, {3, 4}, {False})
+
+
+def test_your_data_is_estimated_or_refused(command, tmp_path, channel, data):
+    np.savez(tmp_path / "good.npz", A=data.A, y=data.y)
+    np.savez(tmp_path / "bad.npz", A=data.A + 0.1, y=data.y)
+    assert command("reproduce", "11", "-p", "file", "good.npz", "--output", "out").returncode == 0
+    result = command("reproduce", "11", "-p", "file", "bad.npz", "--output", "out")
+    assert result.returncode == 1 and "A has a mean" in result.stderr
+    estimates = pd.read_csv(tmp_path / "out/11_estimates.csv")
+    np.testing.assert_allclose(estimates.combined, gk.estimate(data.A, data.y, channel).combined, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["99"], "no notebook '99'"),
+        (["1", "-p", "sed", "1"], "parameter 'sed'"),
+        (["1", "-p", "delta", "-1"], "delta must be positive"),
+        (["1", "-p", "link", "|g|"], "abs(g)"),
+        (["1", "--output", "."], "README.md, which gampkit did not write"),
+    ],
+)
+def test_bad_commands_are_refused_before_any_work(command, tmp_path, words, cause):
+    (tmp_path / "README.md").write_text("mine")
+    result = command("reproduce", *words)
+    assert result.returncode == 2 and cause in result.stderr and len(result.stderr.splitlines()) == 1
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_only_a_default_run_in_the_checkout_writes_the_published_figures(monkeypatch, tmp_path):
+    def folder(quick=False, **values):
+        return runner._folders([catalogue.find("1")], quick, values, None)[0].path.as_posix()
+
+    monkeypatch.chdir(ROOT)
+    assert (folder(), folder(seed=0)) == ("figures", "figures")
+    assert (folder(seed=1), folder(True)) == ("build/seed=1", "build/quick")
+    monkeypatch.chdir(tmp_path)
+    assert folder() == "build/default"
+
+
+def test_a_failure_keeps_earlier_files_and_a_missed_limit_shows(command, tmp_path):
+    code = """
+rows = pd.DataFrame([dict(claim="c", equation="(1)", model="m", d=9, predicted=1, measured=value)])
+rows = rows.assign(tolerance=0.1, passed=value == 1, why="too far")
+run.save("own_checks", None, rows)
+assert value != 2, "a slip"
+checks.require(rows)
+"""
+    write_notebook(tmp_path / "own.ipynb", code)
+    for value, status, cause, measured in (1, 0, "", 1), (2, 1, "a slip", 1), (3, 1, "too far", 3):
+        result = command("reproduce", "own.ipynb", "-p", "value", value, "--output", "out")
+        assert result.returncode == status and cause in result.stderr
+        assert pd.read_csv(tmp_path / "out/checks.csv").measured.tolist() == [measured]
+
+
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_nothing_running(tmp_path, interrupt):
+    code = """
+from gampkit.companion.parallel import run_trials
+run.save("own", None, pd.DataFrame({"a": [1]}))
+run_trials(lambda rng: (pathlib.Path("started").touch(), time.sleep(100)), [()] * 2, 0, [1] * 2, n_jobs=2)
+"""
+    write_notebook(tmp_path / "own.ipynb", code)
+    process = psutil.Popen(
+        [sys.executable, "-m", "gampkit", "reproduce", "own.ipynb", "--output", "out"], cwd=tmp_path
+    )
+    while not (tmp_path / "started").exists() and process.poll() is None:
+        time.sleep(0.1)
+    children = process.children(recursive=True)
+    process.send_signal(interrupt)
+    assert process.wait(30) != 0 and len(children) >= 3
+    alive = psutil.wait_procs(children, timeout=3)[1]
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_wheel_ships_the_notebooks_and_copy_overwrites_nothing(command, tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
+    )
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    result = command("reproduce", "1", "--quick", env=env)
+    assert result.returncode == 0 and str(tmp_path / "site") in result.stdout
+
+    (tmp_path / "notebooks").mkdir()
+    write_notebook(tmp_path / "notebooks/01_tour.ipynb", "")
+    assert "kept" in command("copy", "notebooks", env=env).stdout
+    assert len(list((tmp_path / "notebooks").iterdir())) == len(NOTEBOOKS)
+    assert "01_tour: output_dir" in command("list", env=env).stdout  # the user's own, and it wins
