@@ -1,4 +1,4 @@
-"""Count how often the tests of fit refuse clean data. Small sizes are the hard case, so most trials are there."""
+"""Count how often the tests of fit refuse clean data. Most trials are small, since that is the hard case."""
 
 import collections
 
@@ -31,7 +31,7 @@ def refusals(
 
 for d, trials in (20, 1000), (50, 2000), (200, 700), (1000, 20):
     cases = [(channel, d, delta, trials) for channel in CHANNELS for delta in (0.5, 1, 2, 4, 10)]
-    found = sum(run_trials(refusals, cases, d, [2e8] * len(cases)), [])
+    found = sum(run_trials(refusals, cases, [1, d], [2e8] * len(cases)), [])
     print(
         f"d = {d}: {len(found)} refusals in {trials * len(cases)}",
         dict(collections.Counter(found)),

@@ -237,6 +237,9 @@ def theory(cores: int) -> None:
         report("  state_evolution, 10 steps", seconds(gk.state_evolution, name, 3, *steps, steps=10), "s")
         data = gk.simulate(name, d=3000, delta=3, rng=0)
         report("  gamp, 10 steps, dense d = 3000", seconds(gk.gamp, data.A, data.y, *steps, steps=10), "s")
+        report("  simulate, dense d = 3000", seconds(gk.simulate, name, d=3000, delta=3), "s")
+        report("  linear_estimator", seconds(gk.linear_estimator, data.A, data.y), "s")
+        report("  diagnose", seconds(gk.diagnose, data.A, data.y, name), "s")
         unchecked = seconds(gk.estimate, data.A, data.y, name, check=False, repeat=3)
         report(
             "  estimate, dense d = 3000",

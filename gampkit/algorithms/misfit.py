@@ -52,7 +52,7 @@ def design_tests(design: Design) -> list[Test]:
     squares = _bidiagonal(design)
     degrees = np.array([n, d - 1]) - np.arange(STEPS)[:, None]
     entries = squares / degrees / (squares.sum() / degrees.sum())
-    limits = 1.2 + 8 / np.sqrt(degrees)
+    limits = 1.2 + 8 / np.sqrt(degrees) + 10 / degrees
     worst = np.unravel_index(np.argmax(entries / limits), entries.shape)
     a, b = squares.sum(axis=0) / degrees.sum(axis=0)
     return [
@@ -125,6 +125,6 @@ def fit_tests(design: Design, y: Array, limit: Prediction, start: Start) -> list
     p = start.rho * (design.rough.dot(start.v) / design.scale - start.g / np.sqrt(design.delta))
     rows = np.linspace(0, design.n - 1, n).astype(int)
     _, shift, variance = limit.rule.channel.posterior(y[rows], FAST)(p[rows], nu)
-    allowed = np.hypot(0.06 / nu, 4.6 * np.sqrt(2 / n + 0.5 / design.d) + 40 / n)
+    allowed = np.hypot(0.06 / nu, 4.6 * np.sqrt(2 / n + 0.5 / design.d) + 40 / n + 8 / design.d)
     cause = "y has far more noise than stated, or another link, or is not in the order of A's rows"
     return [Test("excess residual", np.mean(shift**2 + variance) / nu - 1, allowed, cause)]
