@@ -112,7 +112,7 @@ def _trial(
         family = _family(name)
         if family not in fits:
             kin = {other for other in limits if _family(other) == family}
-            solve = "spectral" in kin or bool(limit.spectral and kin - {"linear", "gamp_linear"})
+            solve = "spectral" in kin or bool(limit.weights[1] and kin - {"linear", "gamp_linear"})
             fits[family] = combine(design, data.y, limit, tol, solve=solve)
         fit = fits[family]
         if name in GAMP_STARTS:
@@ -121,7 +121,7 @@ def _trial(
             x, converged = refined.x, refined.converged
         else:
             x = getattr(fit, "combined" if name == "joint" else name)
-            converged = fit.converged or name == "linear" or (name != "spectral" and not limit.spectral)
+            converged = fit.converged or name == "linear" or (name != "spectral" and not limit.weights[1])
         cosine = overlap(x, data.x)
         rows.append((abs(cosine) if limit.up_to_sign else cosine, converged))
     return rows
@@ -129,12 +129,11 @@ def _trial(
 
 def _memory(limits: dict[str, Prediction], n: int, d: int, lazy: bool, itemsize: int) -> float:
     """The bytes of one trial, on the high side. Lanczos takes about sqrt(width/gap) steps for each digit."""
-    steps = 0.0
-    for name, limit in {_family(name): limit for name, limit in limits.items()}.items():
+    steps = bayes_gamp.MAX_STEPS / 4 * len(limits.keys() & GAMP_STARTS)
+    for limit in {_family(name): limit for name, limit in limits.items()}.values():
         z_s = limit.t_spectral(law(limit.rule.channel).y)
         width = np.abs(z_s).max() * (1 + limit.delta**0.5) ** 2
         gap = limit.top_eigenvalue - limit.bulk_edge + z_s.max() * d ** (-2 / 3)
         steps += min(20 + 4 * np.sqrt(width / gap), estimators.MAX_STEPS) if gap > 0 else 0
-        steps += bayes_gamp.MAX_STEPS / 4 * sum(other in GAMP_STARTS for other in limits) * (name == "gamp")
     design = min(2 * steps * (n + d) * itemsize, MEMORY_LIMIT) if lazy else 1.5 * n * d * itemsize
     return design + steps * d * itemsize + 150 * (n + d)

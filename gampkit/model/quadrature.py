@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import legendre
+from scipy.special import roots_jacobi
 
 from .inputs import Array
 
@@ -12,7 +13,7 @@ ORDER, MAX_PANELS, MAX_DEPTH = 13, 4000, 24
 
 # Lobatto nodes include the ends, so no jump hides between panels. They sit a hair inside, on their own
 # side of a jump that falls on an end.
-_NODES = np.r_[-1 + 1e-11, legendre.Legendre.basis(ORDER - 1).deriv().roots(), 1 - 1e-11]
+_NODES = np.r_[-1 + 1e-11, roots_jacobi(ORDER - 2, 1, 1)[0], 1 - 1e-11]
 _TO_LEGENDRE = np.linalg.inv(legendre.legvander(_NODES, ORDER - 1))
 
 gauss = functools.cache(legendre.leggauss)
