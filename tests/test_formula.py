@@ -61,6 +61,7 @@ def test_links_as_typed(source, expected):
         ("sin(500*g)", "pieces"),
         (math.sqrt, "fails on some real g"),
         (lambda g: 1j * g, "real numbers"),
+        (lambda g: g / np.std(g), "entry by entry"),
         (2.0, "text in g or a callable"),
     ],
 )

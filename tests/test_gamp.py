@@ -47,6 +47,13 @@ def test_divergence_names_the_step(data, channel):
         gk.state_evolution(channel, 3, *explosive, steps=50)
 
 
+def test_functions_that_would_mislead_are_refused(data, channel):
+    with pytest.raises(ValueError, match="step first"):
+        gk.gamp(data.A, data.y, np.tanh, g, steps=2)
+    with pytest.raises(ValueError, match="entry by entry"):
+        gk.state_evolution(channel, 2, lambda t, v: v / v.std(), g, steps=2)
+
+
 def test_the_power_method_needs_both_estimators(channel):
     with pytest.raises(ValueError, match="linear estimator"):
         gk.PowerMethod(gk.LinkChannel("abs(g)"), 3)

@@ -127,7 +127,7 @@ def test_the_sign_link_has_no_spectral_estimator():
     channel = gk.LinkChannel("sign(g)")
     limit = gk.predict(channel, 2)
     assert gk.spectral_threshold(channel) == limit.theta == np.inf
-    assert limit.combined == pytest.approx(np.sqrt(4 / (np.pi + 4)))
+    assert limit.combined == pytest.approx(np.sqrt(4 / (np.pi + 4))) == limit.overlap_at(0.5)
 
 
 @pytest.mark.parametrize(
@@ -169,6 +169,8 @@ def test_the_scale_and_sign_of_the_preprocessing_do_not_matter(channel):
         ({"t_linear": "log(y)"}, "not finite"),
         ({"t_linear": "1/(y - 0.77)"}, "pole|not finite"),
         ({"t_linear": "g"}, "unknown"),
+        ({"t_linear": lambda y: y - y.mean()}, "entry by entry"),
+        ({"t_spectral": lambda y: y > np.quantile(y, 0.8)}, "entry by entry"),
         ({"floor": 1}, "floor"),
     ],
 )

@@ -84,3 +84,16 @@ def test_clean_small_problems_pass(channel):
     for seed in range(100):
         data = gk.simulate(channel, d=50, delta=[0.5, 1, 3, 10][seed % 4], rng=seed)
         assert all(test.passed for test in gk.diagnose(data.A, data.y, channel))
+
+
+def test_a_logistic_link_that_is_flatter_than_stated_is_refused():
+    data = gk.simulate(gk.BernoulliChannel("sigmoid(0.5*g)"), d=5000, delta=4, rng=0, lazy=True)
+    with pytest.raises(gk.MisfitError, match="flatter link"):
+        gk.estimate(data.A, data.y, gk.BernoulliChannel("sigmoid(g)"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noisy_data_never_pass_for_exact_recovery(seed):
+    data = gk.simulate(gk.LinkChannel("g**2", 0.02), d=1000, delta=4, rng=seed, lazy=seed > 0)
+    with pytest.warns(gk.ConvergenceWarning, match="failed fit"):
+        assert not gk.bayes_gamp(data.A, data.y, gk.LinkChannel("g**2"), max_steps=150).converged

@@ -19,6 +19,12 @@ def test_the_table_is_tidy_and_the_same_on_any_number_of_workers():
     assert one.overlap.nunique() == len(one) == 18
 
 
+@pytest.mark.parametrize("kind", [int, np.random.default_rng, np.random.RandomState])
+def test_any_kind_of_seed_is_repeatable(channel, kind):
+    tables = [gk.sweep(channel, 3, d=50, trials=2, seed=kind(seed)) for seed in (1, 1, 2)]
+    assert tables[0].equals(tables[1]) and not tables[0].equals(tables[2])
+
+
 def test_no_more_workers_run_than_fit(monkeypatch):
     asked = []
     real = joblib.Parallel

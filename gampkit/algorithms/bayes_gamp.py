@@ -116,7 +116,7 @@ class _PosteriorMeans:
         g = shift / self.nu
         s, power = (1 - variances.mean() / self.nu) / self.nu, g @ g / g.size
         self.sigma2 = max(float(s if s * self.nu > 1e-6 else power), 1e-100)
-        self.mu, self.ratio = self.root * self.sigma2, float(power) / self.sigma2
+        self.mu, self.ratio = self.root * self.sigma2, float(power) * max(1 / self.sigma2, self.nu)
         return g, -self.mu
 
 
@@ -165,6 +165,12 @@ def _failed_fit(design: Design, y: Array, channel: Channel, x: Array, ratio: flo
     message = f"failed fit: the residuals are {ratio**0.5:.3g} times too large for {channel} and this prior"
     if not isinstance(channel, LinkChannel):
         return message
-    residual = np.sqrt(np.mean((y - channel.link(design.dot(x))) ** 2) / max(1 - 1 / design.delta, 0.1))
-    seen = channel.noise_std * ratio**0.5 if channel.noise_std and ratio < 9 else residual
-    return f"{message}. The data suggest noise_std near {seen:.2g}"
+    typical = 1.48 * np.median(np.abs(y - channel.link(design.dot(x))))
+    seen = typical / np.sqrt(max(1 - 1 / design.delta, 0.1))
+    if channel.noise_std and ratio < 9:  # beyond that, R falls short of the squared ratio of the levels
+        seen = channel.noise_std * np.sqrt(ratio)
+    return (
+        f"{message}. If link and prior are right, the data suggest noise_std near {seen:.2g}"
+        if seen
+        else message
+    )

@@ -113,7 +113,8 @@ def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = No
 def _fit_tests(design: Design, y: Array, fit: Estimates, solved: bool) -> list[misfit.Test]:
     name = "combined" if solved and fit.converged else "linear"  # only an eigenvector has a known memory term
     start = starting_point(design, y, fit.prediction, fit.linear, fit.spectral, name)
-    return misfit.fit_tests(design, y, fit.prediction, start)
+    tests = misfit.linear_tests(design, y, fit.prediction, fit.linear)
+    return tests + misfit.fit_tests(design, y, fit.prediction, start)
 
 
 def _sign(xs: Array, u: Array, m1: Array, limit: Prediction) -> int:

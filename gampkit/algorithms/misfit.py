@@ -17,6 +17,7 @@ from .start import Start
 STEPS = 6
 SMALLEST = 20  # a design with fewer rows or columns has too few entries to judge
 MOST_ROWS = 50_000  # more would not sharpen the test of the fit
+UNRELATED = "y has far more noise than stated, or a flatter link, or is not in the order of A's rows"
 
 
 class Test(NamedTuple):
@@ -28,6 +29,10 @@ class Test(NamedTuple):
     @property
     def passed(self) -> bool:
         return bool(self.value <= self.limit)
+
+    def __repr__(self) -> str:
+        verdict = "passed" if self.passed else f"FAILED, likely because {self.cause}"
+        return f"<{self.name} {self.value:.3g}, limit {self.limit:.3g}: {verdict}>"
 
 
 class MisfitError(ValueError):
@@ -114,10 +119,26 @@ def _reference(channel: Channel) -> Array:
     return np.sort(channel.sample(ndtri((np.arange(2**16) + 0.5) / 2**16), fixed_rng(3)))
 
 
+def linear_tests(design: Design, y: Array, limit: Prediction, xl: Array) -> list[Test]:
+    """A^T T_L(y) is signal plus a noise of known size, so its norm gives away its overlap."""
+    if not xl.any() or min(design.n, design.d) < SMALLEST:
+        return []
+    z_l = limit.t_linear(y)
+    ratio = (z_l @ design.rough.dot(xl) / design.scale) ** 2 / (design.d * z_l @ z_l)  # 1/(1 - rho_L^2)
+    chance = np.exp(4.6 * np.sqrt(2 / design.d + 2 / design.n) + 10 / design.d)
+    seen, lowest = (
+        np.sqrt(max(1 - noise, 0)) for noise in (1 / max(ratio, 1), (1 - limit.linear**2) * chance)
+    )
+    return [
+        Test("missing linear overlap", limit.linear - seen, np.hypot(0.06, limit.linear - lowest), UNRELATED)
+    ]
+
+
 def fit_tests(design: Design, y: Array, limit: Prediction, start: Start) -> list[Test]:
     """An estimate gives each row a P with G | P ~ N(P, nu). Given y too, E[(G - P)^2] must still be nu.
 
-    Each row's ratio has variance at most 2. An excess under 0.06/nu costs little overlap, and passes.
+    Each row's ratio has variance at most 2. An excess that costs little overlap passes: 0.06/nu, or less
+    where y tells little about G.
     """
     if start.rho == 0 or min(design.n, design.d) < SMALLEST:
         return []
@@ -125,6 +146,6 @@ def fit_tests(design: Design, y: Array, limit: Prediction, start: Start) -> list
     p = start.rho * (design.rough.dot(start.v) / design.scale - start.g / np.sqrt(design.delta))
     rows = np.linspace(0, design.n - 1, n).astype(int)
     _, shift, variance = limit.rule.channel.posterior(y[rows], FAST)(p[rows], nu)
-    allowed = np.hypot(0.06 / nu, 4.6 * np.sqrt(2 / n + 0.5 / design.d) + 40 / n + 8 / design.d)
-    cause = "y has far more noise than stated, or another link, or is not in the order of A's rows"
-    return [Test("excess residual", np.mean(shift**2 + variance) / nu - 1, allowed, cause)]
+    harmless = min(0.06, 0.14 * (1 - variance.mean() / nu)) / nu
+    allowed = np.hypot(harmless, 4.6 * np.sqrt(2 / n + 0.5 / design.d) + 40 / n + 8 / design.d)
+    return [Test("excess residual", np.mean(shift**2 + variance) / nu - 1, allowed, UNRELATED)]

@@ -112,4 +112,6 @@ def _summary(checks: pd.DataFrame) -> list[str]:
         lines.append("| " + " | ".join(map(str, cells)) + " |")
     total = f"{checks.passed.sum()} of {len(checks)} checks passed; [checks.csv](checks.csv) has every row."
     unchecked = "(115), (127) and (147) offer nothing that could fail, and are not checked."
-    return [f"{total} {unchecked}", "\n".join(lines)]
+    models = ", ".join(f"`{model}`" for model in checks.model.unique())
+    own = f"The checks have their own models, whatever the figures show: {models}."
+    return [f"{total} {unchecked}", own, "\n".join(lines)]

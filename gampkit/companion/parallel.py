@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ..model.inputs import free_memory
+from ..model.inputs import free_memory, generator
 
 TERMINAL = "GAMPKIT_TERMINAL"  # the runner names its terminal here, for the kernel's progress bars
 WORTH_WORKERS = 1e9  # trials take about a second for each GB that they fill, as does starting workers
@@ -38,13 +38,14 @@ def run_trials(
         n_jobs = max(min(effective_n_jobs(n_jobs), int(free_memory() // max(memory))), 1)
     # Workers are replaced after a large trial, which is meant, and which loky takes for a leak.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    seeds = np.random.SeedSequence(seed).spawn(len(cases))
+    seeds = [each.bit_generator.seed_seq for each in generator(seed).spawn(len(cases))]
     with open(os.environ[TERMINAL], "w") if TERMINAL in os.environ else nullcontext(sys.stderr) as terminal:
-        shown = terminal.isatty() or "JPY_SESSION_NAME" in os.environ
+        lab = "JPY_SESSION_NAME" in os.environ  # which JupyterLab sets, and papermill does not
+        shown = lab or terminal.isatty()
         parallel = Parallel(n_jobs or -1, return_as="generator")
         results = parallel(delayed(_run)(trial, case, each) for case, each in zip(cases, seeds, strict=True))
         return list(
-            tqdm(results, "trials", len(cases), leave=False, file=terminal, disable=not shown, delay=0.5)
+            tqdm(results, "trials", len(cases), leave=lab, file=terminal, disable=not shown, delay=0.5)
         )
 
 

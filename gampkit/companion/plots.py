@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import matplotlib.colors
+import matplotlib.style
 import numpy as np
 import pandas as pd
 from cycler import cycler
@@ -30,7 +32,7 @@ LOOKS: dict[str, tuple] = {  # label, colour, marker, line
     "combined": ("combined", GREEN, "^", "-"),
     "bayes": ("Bayes combination", PINK, "D", ":"),
     "joint": ("jointly tuned", RED, "v", (0, (5, 1, 1, 1, 1, 1))),
-    "gamp": ("GAMP, combined start", "black", "P", "-"),
+    "gamp": ("GAMP, combined start", "ink", "P", "-"),
     "gamp_linear": ("GAMP, linear start", SKY, "x", (0, (2, 2))),
     "gamp_spectral": ("GAMP, spectral start", GREY, "+", (0, (1, 3))),
 }
@@ -44,11 +46,19 @@ STYLE = {
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(color=["black", RED, SKY, GREY], linestyle=["-", "--", "-.", ":"]),
+    "axes.prop_cycle": cycler(color=["ink", RED, SKY, GREY], linestyle=["-", "--", "-.", ":"]),
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,
 }
+
+
+def use_style(style: str = "") -> None:
+    """Reset matplotlib to our style, then the user's. The colour "ink" is that of the text."""
+    inks = matplotlib.colors.get_named_colors_mapping()
+    inks["ink"] = "black"
+    matplotlib.style.use(["default", STYLE, *filter(None, [style])])
+    inks["ink"] = matplotlib.colors.to_hex(matplotlib.rcParams["text.color"])
 
 
 def line(ax: Axes, x: Any, y: Any, estimator: str, **options: Any) -> None:
@@ -60,7 +70,7 @@ def line(ax: Axes, x: Any, y: Any, estimator: str, **options: Any) -> None:
 def dots(ax: Axes, table: pd.DataFrame, x: str, y: str, estimator: str = "", **options: Any) -> None:
     """The mean of the trials at each x, with its standard error."""
     groups = table.groupby(x)[y]
-    _, colour, marker, _ = LOOKS.get(estimator, ("", "black", "o", ""))
+    _, colour, marker, _ = LOOKS.get(estimator, ("", "ink", "o", ""))
     looks = {
         "color": colour,
         "marker": marker,
@@ -71,16 +81,20 @@ def dots(ax: Axes, table: pd.DataFrame, x: str, y: str, estimator: str = "", **o
     ax.errorbar(groups.mean().index, groups.mean(), groups.sem(), **looks)
 
 
+def grid(deltas: Iterable[float], points: int = 150) -> np.ndarray:
+    """A fine grid over the range of the deltas, or around the only one."""
+    low, high = min(deltas), max(deltas)
+    return np.linspace(low, high, points) if low < high else np.linspace(low / 2, 1.5 * low, points)
+
+
 def curves(
     channel: Channel, deltas: Iterable[float], estimators: Iterable[str], **options: Any
 ) -> pd.DataFrame:
     """What `sweep` with these options predicts, on a fine grid over the range of the deltas."""
-    ends = min(deltas), max(deltas)
-    grid = np.linspace(*ends, 150) if ends[0] < ends[1] else np.linspace(ends[0] / 2, 1.5 * ends[0], 150)
     rows = [
         (delta, name, predicted_overlap(name, plan(channel, delta, **prediction_options(name, options))))
         for name in estimators
-        for delta in grid
+        for delta in grid(deltas)
     ]
     return pd.DataFrame(rows, columns=["delta", "estimator", "predicted"])
 

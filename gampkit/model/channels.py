@@ -68,6 +68,12 @@ class Channel(ABC):
         """The range of the link in which y is within `reach` deviations of its likeliest."""
 
 
+def require_channel(channel: Any) -> None:
+    if not isinstance(channel, Channel):
+        raise ValueError(f"channel must be a channel, such as LinkChannel('abs(g)'), not {channel!r:.60}")
+    channel.link.verify()
+
+
 class LinkChannel(Channel):
     """y = link(G) + Gaussian noise. The link is text in g, or a callable; `noise_std` may be 0."""
 

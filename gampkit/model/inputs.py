@@ -65,6 +65,23 @@ def vector(name: str, values: Any, rows: int | None = None) -> Array:
     return array
 
 
+def generator(seed: Any) -> np.random.Generator:
+    """A Generator that can spawn, from a seed, a Generator or a RandomState."""
+    legacy = isinstance(seed, np.random.RandomState)
+    return np.random.default_rng(seed.randint(2**31, size=4) if legacy else seed)
+
+
+def require_elementwise(name: str, function: Callable, *points: Array) -> None:
+    """Refuse a function whose value at one point depends on the others. Integrals over it would be wrong."""
+    whole, third = function(*points), len(points[0]) // 3 + 1
+    for part in slice(third), slice(-third, None):
+        if not np.allclose(function(*(each[part] for each in points)), whole[part], 1e-6, 1e-300, True):
+            raise ValueError(
+                f"{name} must act entry by entry, and not at random. Replace a statistic of the "
+                "whole array, such as its mean or a quantile, by a number"
+            )
+
+
 def free_memory() -> int:
     """The bytes that this machine can still give."""
     return psutil.virtual_memory().available

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .formula import Formula
-from .inputs import Array
+from .inputs import Array, require_elementwise
 from .pieces import GRID, find_pieces, sample_points
 
 
@@ -15,6 +15,7 @@ class Link:
     def __init__(self, source: str | Callable) -> None:
         self.f = Formula(source, "the link", "gxz")
         values = self._finite(GRID)
+        require_elementwise("the link", self.f, GRID[::64])
         self.spread = float(np.ptp(values[np.abs(GRID) < 1.5]) or np.ptp(values))
         if self.spread == 0:
             raise ValueError(f"the link {self.f} is constant, so y says nothing about x")

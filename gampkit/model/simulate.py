@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .channels import Channel
-from .inputs import Array, count, free_memory, positive, vector
+from .channels import Channel, require_channel
+from .inputs import Array, count, free_memory, generator, positive, vector
 from .lazy import MEMORY_LIMIT, LazyGaussian
 from .prior import Prior, read_prior
 
@@ -39,8 +39,9 @@ def simulate(
 
     `lazy=True` never stores A. `dtype` is float64 for a dense design and float32 for a lazy one, unless told.
     """
+    require_channel(channel)
     n, d, dtype = design_size(d, delta, lazy, dtype)
-    signal_rng, design_rng, noise_rng = np.random.default_rng(rng).spawn(3)
+    signal_rng, design_rng, noise_rng = generator(rng).spawn(3)
     x = read_prior(prior).sample(d, signal_rng)
     A: Any
     if lazy:

@@ -9,7 +9,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
-from ..model.channels import Channel
+from ..model.channels import Channel, require_channel
 from ..model.inputs import Array
 from ..model.posterior import FAST
 from ..model.prior import Prior, read_prior
@@ -69,6 +69,7 @@ def recovery_threshold(channel: Channel, *, prior: Prior | str | None = None) ->
 
     It is the supremum over snr of snr/s(mmse(snr)).
     """
+    require_channel(channel)
     mixture = read_prior(prior)
     # A flat link gives s ~ nu^-1/2, which cannot pin down a continuous part of the prior.
     if not channel.deterministic or (channel.link.flat.all() and any(mixture.variances)):

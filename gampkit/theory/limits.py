@@ -44,9 +44,16 @@ class Prediction:
         """Whether x and -x cannot be told apart."""
         return self.rule.even and self.prior.symmetric
 
+    @property
+    def exists(self) -> tuple[bool, bool]:
+        """Whether there is a linear estimator, and a spectral one. One that is missing is a zero vector."""
+        return self.linear_norm > 0, bool(self.top_eigenvalue or self.bulk_edge)
+
     def overlap_at(self, theta: Any) -> Array:
         """The overlap of theta xL + xs."""
-        return (theta * self.linear + self.spectral) / np.sqrt(1 + theta**2 + 2 * theta * self.q)
+        theta = real("theta", theta)
+        square = theta**2 * self.exists[0] + self.exists[1] + 2 * theta * self.q
+        return (theta * self.linear + self.spectral) / np.sqrt(np.maximum(square, 1e-300))
 
     def preprocess(self, y: Any) -> tuple[Array, Array, Array]:
         """T_L(y), T_s(y) and m1(y)."""

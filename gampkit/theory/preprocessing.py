@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.channels import BernoulliChannel, Channel, PoissonChannel
+from ..model.channels import BernoulliChannel, Channel, PoissonChannel, require_channel
 from ..model.formula import Formula
-from ..model.inputs import Array, number
+from ..model.inputs import Array, number, require_elementwise
 from ..model.pieces import REACH
 from .law import law, moments, tabulate
 
@@ -57,6 +57,8 @@ class Preprocessing:
 
     def tabulate(self) -> Table:
         y, p, m1, m2 = own = law(self.channel)
+        for formula in filter(None, (self._linear, self._spectral)):
+            require_elementwise(formula.name, formula, y)
         tau = self._supremum(y) if self._spectral else 0.0
         z_l, z_s = self(y, m1, m2)
         if self._linear or self._spectral or (self.floor is not None and z_s.min() <= self.floor):
@@ -118,9 +120,7 @@ def prepare(
     channel: Channel, t_linear: Choice, t_spectral: Choice, floor: float | None
 ) -> tuple[Preprocessing, Table]:
     """The preprocessing and its table, remembered so that a curve over delta integrates once."""
-    if not isinstance(channel, Channel):
-        raise ValueError(f"channel must be a channel, such as LinkChannel('abs(g)'), not {channel!r:.60}")
-    channel.link.verify()
+    require_channel(channel)
     if floor is not None and number("floor", floor) > 0:
         raise ValueError(f"floor clips T_s from below, so it must not be positive, but is {floor}")
     choices = []

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ..model.channels import Channel
-from ..model.inputs import Array, count, number, positive, real
+from ..model.channels import Channel, require_channel
+from ..model.inputs import Array, count, number, positive, real, require_elementwise
 from ..model.posterior import EXACT
 from ..model.prior import Prior, read_prior
 from ..model.quadrature import adapt
@@ -64,7 +65,12 @@ def state_evolution(
         probes = [g_at(0, u0, y), *(np.tanh(g_at(t, 0.7, y)) for t in {1, steps})]
         return [probe + 1e-3 for probe in probes] + [probes[0] ** 2]
 
-    channel.link.verify()
+    require_channel(channel)
+    probe = np.linspace(-2, 3, 12)
+    require_elementwise("f", partial(apply, f, "f", 1), probe)
+    require_elementwise(
+        "g", partial(apply, g, "g", 1), probe, channel.sample(probe, np.random.default_rng(0))
+    )
     table = tabulate(channel, tests)
     joint = JointRule(channel, table, EXACT, width=1.5, order=8)
     first = g_at(0, u0, table.y)
@@ -99,6 +105,8 @@ def _input_moments(f: Callable, t: int, prior: Prior, mu: float, sigma2: float) 
 
 def apply(function: Callable, name: str, t: int, at: Array, *y: Array) -> Array:
     """A user's f_t or g_t, as one float for each entry."""
+    if isinstance(function, np.ufunc):  # it would take its second argument for `out`
+        raise ValueError(f"{name} takes the step first: write lambda t, v: np.{function.__name__}(v)")
     with np.errstate(all="ignore"):
         values = real(name, function(t, at.copy(), *(each.copy() for each in y)))
     if values.ndim and values.shape != at.shape:

@@ -34,6 +34,8 @@ class Model:
     def __post_init__(self) -> None:
         self.channel, self.mixture = LinkChannel(self.link, self.noise_std), read_prior(self.prior)
         self._optimal = predict(self.channel, self.delta)
+        if not (self._optimal.linear and self._optimal.spectral):
+            raise ValueError(f"the proof needs both estimators to overlap with x, but here: {self._optimal}")
 
     def __str__(self) -> str:
         return f"{self.link}; {self.prior}"
