@@ -38,6 +38,12 @@ def test_adaptive_questions_leave_the_entries_gaussian():
     assert stats.kstest(10 * (A @ np.eye(100)).ravel(), "norm").pvalue > 1e-3
 
 
+def test_float32_entries_are_gaussian_into_the_tails():
+    column = gk.LazyGaussian(4_000_001, 1, 0) @ np.ones(1)
+    assert stats.kstest(column, "norm").pvalue > 1e-3
+    assert stats.binomtest(int((np.abs(column) > 4).sum()), column.size, 2 * stats.norm.sf(4)).pvalue > 1e-3
+
+
 def test_lazy_and_dense_results_have_one_law(channel):
     tables = [gk.sweep(channel, 2, d=40, trials=400, seed=k, lazy=bool(k), n_jobs=1) for k in (0, 1)]
     for name in "linear", "spectral", "combined":

@@ -50,7 +50,7 @@ def lanczos(
             error = max(residuals[-1], rounding) / gap if k else 0.0
             if exhausted or error <= tol or residuals[-1] < rounding:
                 break
-            next_look = k + 1 + (k // 8 if error > 10 * tol else k // 32)
+            next_look = k + 1 + k // (4 if error > 50 * tol else 8 if error > 5 * tol else 32)
         last, vector = vector, new / float(beside[k])
     top = basis.combine(vectors[:, -1].astype(dtype)).astype(float)
     return TopPair(top / np.linalg.norm(top), float(values[-1]), float(values[0]), k + 1, float(error))

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from .cluster import JOBS, SCHEDULER, connect
 from .parameters import convert
-from .plots import use_style
+from .plots import STYLE
 
 
 class Run:
@@ -22,7 +22,7 @@ class Run:
     def __init__(self, **parameters: Any) -> None:
         self._settings = {name: convert(name, value) for name, value in parameters.items()}
         plt.switch_backend("module://matplotlib_inline.backend_inline")  # first, since it sets a style
-        use_style(self.style)
+        plt.style.use(["default", STYLE, *filter(None, [self.style])])
         workers: dict[str, Any] = {"n_jobs": int(os.environ[JOBS])} if JOBS in os.environ else {}
         if SCHEDULER in os.environ:
             self._client = connect(os.environ[SCHEDULER])

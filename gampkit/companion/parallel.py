@@ -1,6 +1,5 @@
 """Independent trials in parallel, on joblib: one seed and one BLAS thread each."""
 
-import functools
 import os
 import sys
 import warnings
@@ -9,14 +8,12 @@ from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from ..model.inputs import free_memory, generator
+from ..model.inputs import generator
+from ..model.machine import free_memory, thread_pools
 
 TERMINAL = "GAMPKIT_TERMINAL"  # the runner names its terminal here, for the kernel's progress bars
 WORTH_WORKERS = 1e9  # trials take about a second for each GB that they fill, as does starting workers
-
-_blas = functools.cache(ThreadpoolController)
 
 
 def run_trials(
@@ -52,5 +49,5 @@ def run_trials(
 def _run(trial: Callable, case: tuple, seed: np.random.SeedSequence) -> Any:
     # A copy of the seed, since spawning changes it and a lost trial may be run again.
     rng = np.random.default_rng(np.random.SeedSequence(seed.entropy, spawn_key=seed.spawn_key))
-    with _blas().limit(limits=1):
+    with thread_pools().limit(limits=1):
         return trial(*case, rng)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import matplotlib.colors
-import matplotlib.style
 import numpy as np
 import pandas as pd
 from cycler import cycler
@@ -25,6 +23,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = [
     "#D55E00",
     "#777777",
 ]
+INK = "C0"  # black in our style, and still visible in a dark one
 DELTA, OVERLAP = r"samples per unknown $\delta = n/d$", "overlap (cosine with $x$)"
 LOOKS: dict[str, tuple] = {  # label, colour, marker, line
     "linear": ("linear", BLUE, "o", "--"),
@@ -32,7 +31,7 @@ LOOKS: dict[str, tuple] = {  # label, colour, marker, line
     "combined": ("combined", GREEN, "^", "-"),
     "bayes": ("Bayes combination", PINK, "D", ":"),
     "joint": ("jointly tuned", RED, "v", (0, (5, 1, 1, 1, 1, 1))),
-    "gamp": ("GAMP, combined start", "ink", "P", "-"),
+    "gamp": ("GAMP, combined start", INK, "P", "-"),
     "gamp_linear": ("GAMP, linear start", SKY, "x", (0, (2, 2))),
     "gamp_spectral": ("GAMP, spectral start", GREY, "+", (0, (1, 3))),
 }
@@ -46,19 +45,11 @@ STYLE = {
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(color=["ink", RED, SKY, GREY], linestyle=["-", "--", "-.", ":"]),
+    "axes.prop_cycle": cycler(color=["black", RED, SKY, GREY], linestyle=["-", "--", "-.", ":"]),
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,
 }
-
-
-def use_style(style: str = "") -> None:
-    """Reset matplotlib to our style, then the user's. The colour "ink" is that of the text."""
-    inks = matplotlib.colors.get_named_colors_mapping()
-    inks["ink"] = "black"
-    matplotlib.style.use(["default", STYLE, *filter(None, [style])])
-    inks["ink"] = matplotlib.colors.to_hex(matplotlib.rcParams["text.color"])
 
 
 def line(ax: Axes, x: Any, y: Any, estimator: str, **options: Any) -> None:
@@ -70,7 +61,7 @@ def line(ax: Axes, x: Any, y: Any, estimator: str, **options: Any) -> None:
 def dots(ax: Axes, table: pd.DataFrame, x: str, y: str, estimator: str = "", **options: Any) -> None:
     """The mean of the trials at each x, with its standard error."""
     groups = table.groupby(x)[y]
-    _, colour, marker, _ = LOOKS.get(estimator, ("", "ink", "o", ""))
+    _, colour, marker, _ = LOOKS.get(estimator, ("", INK, "o", ""))
     looks = {
         "color": colour,
         "marker": marker,

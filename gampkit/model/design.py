@@ -1,17 +1,17 @@
 """The one way in which algorithms see A: products with A and A^T, whatever kind of matrix it is."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from .inputs import Array, Function, free_memory, real
+from .inputs import Array, Function, real
 from .lazy import LazyGaussian
+from .machine import blas_threads, free_memory
 
 PROBES = 16
-BLOCK_BYTES = 2**21  # of a dense matrix; A and A^T both pass over a block while it is in cache
 
 
 class Design:
@@ -74,10 +74,11 @@ class Design:
         """v -> A^T diag(weights) A v."""
         A, weights = self.A, weights.astype(self.dtype)
         if self.lazy:
-            return lambda v: A.rmatvec(weights * A.matvec(v))
+            return partial(A.gram, weights)
         if not isinstance(A, np.ndarray) or not A.flags.c_contiguous:
             return lambda v: self.tdot(weights * self.dot(v))
-        height = BLOCK_BYTES // A[0].nbytes + 1
+        # A and A^T both pass over a block while it is in cache. BLAS shares out only the larger blocks.
+        height = (2**19 if blas_threads() == 1 else 2**21) // A[0].nbytes + 1
         blocks = [(A[i : i + height], weights[i : i + height]) for i in range(0, self.n, height)]
 
         def product(v: Array) -> Array:

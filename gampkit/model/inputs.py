@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -80,8 +79,3 @@ def require_elementwise(name: str, function: Callable, *points: Array) -> None:
                 f"{name} must act entry by entry, and not at random. Replace a statistic of the "
                 "whole array, such as its mean or a quantile, by a number"
             )
-
-
-def free_memory() -> int:
-    """The bytes that this machine can still give."""
-    return psutil.virtual_memory().available

@@ -11,7 +11,7 @@ import psutil
 from numpy.typing import DTypeLike
 from scipy.sparse.linalg import LinearOperator
 
-from .inputs import Array, count, real
+from .inputs import Array, count, generator, real
 from .rows import Rows
 
 MEMORY_LIMIT = psutil.virtual_memory().total // 2
@@ -32,7 +32,8 @@ class LazyGaussian(LinearOperator):
 
     def __init__(self, n: int, d: int, rng: Any = None, dtype: DTypeLike = np.float32) -> None:
         super().__init__(np.dtype(dtype), (n := count("n", n), d := count("d", d)))
-        self._rng = np.random.default_rng(rng)
+        self._rng = generator(rng)
+        self._rounding = float(100 * np.finfo(self.dtype).eps) ** 2  # a smaller remainder is no new direction
         self._right = _Side(Rows(d, dtype), Rows(n, dtype))
         self._left = _Side(Rows(n, dtype), Rows(d, dtype))
 
@@ -42,30 +43,56 @@ class LazyGaussian(LinearOperator):
         used = self._right.questions.count + self._left.questions.count
         return MEMORY_LIMIT // (sum(self.shape) * self.dtype.itemsize) - used
 
+    def gram(self, weights: Array, v: Array) -> Array:
+        """A^T diag(weights) A v, for weights and v of moderate size and of this design's dtype."""
+        product = self._answer(v.copy(), self._right, self._left)
+        product *= weights
+        return self._answer(product, self._left, self._right)
+
     def _matvec(self, v: Array) -> Array:
-        return self._answer(v, self._right, self._left)
+        return self._scaled_answer(v, self._right, self._left)
 
     def _rmatvec(self, u: Array) -> Array:
-        return self._answer(u, self._left, self._right)
+        return self._scaled_answer(u, self._left, self._right)
 
-    def _answer(self, vector: Array, here: _Side, there: _Side) -> Array:
+    def _scaled_answer(self, vector: Array, here: _Side, there: _Side) -> Array:
         vector = real("a vector times the lazy design", vector).ravel()
         size = max(float(vector.max()), -float(vector.min())) or 1.0
         if not np.isfinite(size):
             raise ValueError("a vector times the lazy design has NaN or infinity")
-        new = np.divide(vector, size).astype(self.dtype, copy=False)
+        return self._answer(np.divide(vector, size).astype(self.dtype, copy=False), here, there) * size
+
+    def _answer(self, new: Array, here: _Side, there: _Side) -> Array:
+        """The product with `new`, which is used up: known along earlier questions, and drawn elsewhere."""
         weights, left = here.questions.project_out(new)
-        if left > 100 * np.finfo(self.dtype).eps * np.sqrt(weights @ weights):  # less would be rounding
+        product = here.answers.combine(weights)
+        if left**2 > self._rounding * (weights @ weights):
             if self.products_left < 1:
                 raise MemoryError(
                     f"this lazy design has reached its limit of {MEMORY_LIMIT / 1e9:.1f} GB, half of "
                     "the machine's memory: use a smaller d or fewer products"
                 )
-            new /= left
-            answer = self._rng.standard_normal(here.answers.length, self.dtype)
-            answer *= self.shape[1] ** -0.5
+            new *= 1 / left
+            answer = self._draw(here.answers.length)
             answer += there.questions.combine(there.answers.dot(new) - there.questions.dot(answer))
             here.questions.append(new)
             here.answers.append(answer)
-            weights = np.append(weights, self.dtype.type(left))
-        return here.answers.combine(weights) * size
+            answer *= left
+            product += answer
+        return product
+
+    def _draw(self, length: int) -> Array:
+        """N(0, 1/d) entries by Box-Muller, which in float32 is twice as fast as numpy's own method.
+
+        The radius comes from 53 random bits, so the tails reach 8.5 deviations.
+        """
+        half = (length + 1) // 2
+        radius = np.log((1 - self._rng.random(half)).astype(self.dtype))
+        radius *= -2 / self.shape[1]
+        angle = self._rng.random(half, self.dtype)
+        angle *= 2 * np.pi
+        pairs = np.empty((2, half), self.dtype)
+        np.cos(angle, out=pairs[0])
+        np.sin(angle, out=pairs[1])
+        pairs *= np.sqrt(radius, out=radius)
+        return pairs.ravel()[:length]

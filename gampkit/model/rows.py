@@ -27,6 +27,8 @@ class Rows:
 
     def dot(self, vector: Array) -> Array:
         """The inner product of each row with the vector."""
+        if len(self._blocks) == 1:
+            return self._blocks[0] @ vector
         return np.concatenate([block @ vector for block in self._blocks] or [np.zeros(0, self.dtype)])
 
     def combine(self, weights: Array) -> Array:

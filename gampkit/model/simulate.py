@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .channels import Channel, require_channel
-from .inputs import Array, count, free_memory, generator, positive, vector
+from .inputs import Array, count, generator, positive, vector
 from .lazy import MEMORY_LIMIT, LazyGaussian
+from .machine import free_memory
 from .prior import Prior, read_prior
 
 
