@@ -89,7 +89,7 @@ def published(cores: int) -> None:
     channel = gk.LinkChannel("g**2")
     ours = seconds(gk.sweep, channel, deltas, d=4096, trials=cores, t_spectral=t_s, n_jobs=cores)
     limits = [gk.predict(channel, delta, t_spectral=t_s) for delta in deltas]
-    for name, top_only in ("a full eigh, as its script", False), ("eigh for the top pair", True):
+    for name, top_only in ("a full eigh", False), ("eigh for the top pair", True):
         theirs = seconds(baselines.sweep, limits, 4096, cores, (baselines.by_eigh, top_only), cores)
         report(
             f"published experiment / {name}", theirs / ours, "x", 0 if top_only else 15, note=f"{ours:.2f} s"
