@@ -95,7 +95,8 @@ def _link(name: str, value: Any) -> Any:
 
 
 def _preprocessing(name: str, value: Any) -> Any:
-    if str(value).strip().lower() not in ("optimal", "joint" if name == "t_linear" else "optimal"):
+    words = ("optimal", "joint") if name == "t_linear" else ("optimal",)
+    if str(value).strip().lower() not in words:
         Formula(value, name, "y")
     return value
 

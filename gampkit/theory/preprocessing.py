@@ -66,9 +66,8 @@ class Preprocessing:
 
             def tests(y: Array, m1: Array, m2: Array) -> list[Array]:
                 z_l, z_s = self(y, m1, m2)
-                return [z_l, z_l**2, np.arctan(z_s / size), np.arctan(z_s / size / 100)][
-                    0 if self._linear else 2 :
-                ]
+                bounded = [np.arctan(z_s / size), np.arctan(z_s / size / 100)]
+                return [z_l, z_l**2, *bounded] if self._linear else bounded
 
             y, p, m1, m2 = own = tabulate(self.channel, tests)
             z_l, z_s = self(y, m1, m2)
