@@ -67,8 +67,7 @@ def bayes_gamp(
     limit = plan(channel, design.delta, prior=prior)
     y, rho = channel.read(y, design.n), start_overlap(limit, start)
     first = combine(design, y, limit, check=check, solve=bool(rho and limit.spectral and start != "linear"))
-    point = starting_point(design, y, limit, first.linear, first.spectral, start)
-    fit = refine(design, y, limit, point, max_steps, keep, check)
+    fit = refine(design, y, limit, starting_point(design, first, start), max_steps, keep, check)
     if not fit.converged:
         warnings.warn(fit.message, ConvergenceWarning, stacklevel=2)
     return fit

@@ -33,6 +33,8 @@ class Estimates:
     prediction: Prediction
     converged: bool
     message: str
+    z_l: Array  # T_L(y)
+    z_s: Array  # T_s(y)
 
     def __repr__(self) -> str:
         limit = self.prediction
@@ -96,7 +98,7 @@ def combine(
             xs = xs * _sign(xs, (1 - z_s / limit.lambda_star) * design.rough.dot(xs), m1, limit)
     combined = rescaled(limit.weights[0] * xl + limit.weights[1] * xs)
     bayes = limit.prior.posterior(combined, limit.combined, 1 - limit.combined**2)[1]
-    fit = Estimates(xl, xs, combined, bayes, limit, converged, message)
+    fit = Estimates(xl, xs, combined, bayes, limit, converged, message, z_l, z_s)
     if check:
         misfit.refuse(_fit_tests(design, y, fit, solve and tol <= 2 * TOL))
     return fit
@@ -112,8 +114,8 @@ def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = No
 
 def _fit_tests(design: Design, y: Array, fit: Estimates, solved: bool) -> list[misfit.Test]:
     name = "combined" if solved and fit.converged else "linear"  # only an eigenvector has a known memory term
-    start = starting_point(design, y, fit.prediction, fit.linear, fit.spectral, name)
-    tests = misfit.linear_tests(design, y, fit.prediction, fit.linear)
+    start = starting_point(design, fit, name)
+    tests = misfit.linear_tests(design, fit.z_l, fit.prediction, fit.linear)
     return tests + misfit.fit_tests(design, y, fit.prediction, start)
 
 

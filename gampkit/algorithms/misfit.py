@@ -119,11 +119,10 @@ def _reference(channel: Channel) -> Array:
     return np.sort(channel.sample(ndtri((np.arange(2**16) + 0.5) / 2**16), fixed_rng(3)))
 
 
-def linear_tests(design: Design, y: Array, limit: Prediction, xl: Array) -> list[Test]:
+def linear_tests(design: Design, z_l: Array, limit: Prediction, xl: Array) -> list[Test]:
     """A^T T_L(y) is signal plus a noise of known size, so its norm gives away its overlap."""
     if not xl.any() or min(design.n, design.d) < SMALLEST:
         return []
-    z_l = limit.t_linear(y)
     ratio = (z_l @ design.rough.dot(xl) / design.scale) ** 2 / (design.d * z_l @ z_l)  # 1/(1 - rho_L^2)
     chance = np.exp(4.6 * np.sqrt(2 / design.d + 2 / design.n) + 10 / design.d)
     seen, lowest = (

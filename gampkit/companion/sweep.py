@@ -116,7 +116,7 @@ def _trial(
             fits[family] = combine(design, data.y, limit, tol, solve=solve)
         fit = fits[family]
         if name in GAMP_STARTS:
-            start = starting_point(design, data.y, limit, fit.linear, fit.spectral, GAMP_STARTS[name])
+            start = starting_point(design, fit, GAMP_STARTS[name])
             refined = bayes_gamp.refine(design, data.y, limit, start)
             x, converged = refined.x, refined.converged
         else:

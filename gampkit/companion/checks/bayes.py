@@ -45,7 +45,7 @@ def _bayes_trial(model: Model, theory: tuple, d: int, rng: np.random.Generator) 
     yield Measure("gain from joint tuning", "joint tuning", joint.combined - limit.combined, gain)
 
     for name in STARTS:
-        start = starting_point(design, y, limit, first.linear, first.spectral, name)
+        start = starting_point(design, first, name)
         fit = refine(design, y, limit, start, 200 if name == "combined" else FIRST_STEPS, keep=True)
         for t in range(1, FIRST_STEPS):
             error = np.mean((fit.history.x[t] - x) ** 2)
