@@ -6,6 +6,7 @@ dependencies:
   - numpy=2.5
   - scipy=1.18
   - simpleeval=1.0
+  - pydantic=2
   - joblib=1.6
   - threadpoolctl=3.7
   - psutil=7.2

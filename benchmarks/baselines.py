@@ -5,8 +5,8 @@ from joblib import Parallel, delayed
 from scipy.linalg import eigh
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from gampkit.model.inputs import Array
-from gampkit.theory.limits import Prediction
+from gampkit.numerics.inputs import Array
+from gampkit.theory.prediction import Prediction
 
 
 def by_eigsh(A: Array, weights: Array, tol: float) -> Array:
@@ -26,7 +26,7 @@ def trial(limit: Prediction, d: int, solver: tuple, seed: int) -> list[float]:
     x = rng.standard_normal(d)
     x /= np.linalg.norm(x)
     A = rng.standard_normal((round(limit.delta * d), d))
-    z_l, z_s, _ = limit.preprocess(limit.rule.channel.sample(A @ x, rng))
+    z_l, z_s, _ = limit.preprocess(limit.channel.sample(A @ x, rng))
     xl, xs = A.T @ z_l, solver[0](A, z_s, *solver[1:])
     xl /= np.linalg.norm(xl) or 1
     xc = limit.weights[0] * xl + limit.weights[1] * xs * np.copysign(1, xl @ xs)

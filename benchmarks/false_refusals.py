@@ -1,11 +1,12 @@
 """Count how often the tests of fit refuse clean data. Most trials are small, since that is the hard case."""
 
 import collections
+from functools import partial
 
 import numpy as np
 
 import gampkit as gk
-from gampkit.companion.parallel import run_trials
+from gampkit.companion.parallel import Job, run_jobs
 
 CHANNELS = [
     gk.LinkChannel("max(g, -0.4*g)", 0.2),
@@ -31,7 +32,7 @@ def refusals(
 
 for d, trials in (20, 1000), (50, 2000), (200, 700), (1000, 20):
     cases = [(channel, d, delta, trials) for channel in CHANNELS for delta in (0.5, 1, 2, 4, 10)]
-    found = sum(run_trials(refusals, cases, [1, d], [2e8] * len(cases)), [])
+    found = sum(run_jobs([Job(partial(refusals, *case), 2e8) for case in cases], [1, d]), [])
     print(
         f"d = {d}: {len(found)} refusals in {trials * len(cases)}",
         dict(collections.Counter(found)),

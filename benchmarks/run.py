@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gampkit as gk
-from gampkit.algorithms.gamp import iterate
+from gampkit.algorithms.bayes_gamp import progress
 
 NOISY = [
     (link, 0.2) for link in ("max(g, -0.4*g)", "0.3*g + g**2", "where(abs(g) < 1.5, g, abs(g))", "abs(g)")
@@ -65,7 +65,7 @@ def sweeps(cores: int) -> None:
     for link, noise in NOISY + NOISE_FREE:
         channel = gk.LinkChannel(link, noise)
         tol, error = equal_accuracy(channel)
-        limits = [gk.predict(channel, delta, floor=-100) for delta in DELTAS]
+        limits = [gk.predict(channel, delta, floor="auto") for delta in DELTAS]
         new = gk.LinkChannel(link, noise)  # so that its theory is not remembered
         ours = seconds(gk.sweep, new, DELTAS, d=2000, trials=trials, n_jobs=cores)
         theirs = seconds(baselines.sweep, limits, 2000, trials, (baselines.by_eigsh, tol), cores)
@@ -105,7 +105,7 @@ def eigenvector(cores: int) -> None:
     ):
         channel = gk.LinkChannel(link, noise)
         data = gk.simulate(channel, d=d, delta=delta, rng=2)
-        A, weights = data.A, gk.predict(channel, delta, floor=-100).t_spectral(data.y)
+        A, weights = data.A, gk.predict(channel, delta, floor="auto").t_spectral(data.y)
         exact = baselines.by_eigsh(A, weights, 1e-10)
         ours = gk.overlap(gk.spectral_estimator(A, weights).vector, exact) ** 2
         tol = next(tol for tol in TOLS if gk.overlap(baselines.by_eigsh(A, weights, tol), exact) ** 2 >= ours)
@@ -129,7 +129,7 @@ def gamp_step(cores: int) -> None:
         data = gk.simulate(channel, d=2000, delta=3, rng=3)
         times = []
         with mock.patch(
-            "gampkit.algorithms.bayes_gamp.iterate", lambda *args, times=times: timed(iterate(*args), times)
+            "gampkit.algorithms.bayes_gamp.progress", lambda *args, times=times: timed(progress(*args), times)
         ):
             for _ in range(3):
                 gk.bayes_gamp(data.A, data.y, channel)
@@ -143,6 +143,8 @@ def gamp_step(cores: int) -> None:
 
 
 def timed(steps: Iterator, times: list[float]) -> Iterator:
+    """The time of each step but the first, which also finds the start and the windows of y."""
+    yield next(steps)
     start = time.perf_counter()
     for step in steps:
         times.append(time.perf_counter() - start)
@@ -166,7 +168,7 @@ def watch():
     while True:
         sizes.append(psutil.Process().memory_info().rss)
         time.sleep(0.005)
-gk.predict(channel, 4, floor=-100)
+gk.predict(channel, 4, floor="auto")
 threading.Thread(target=watch, daemon=True).start()
 start = time.perf_counter()
 data = gk.simulate(channel, d={d}, delta=4, rng=0, lazy=True)
@@ -220,6 +222,7 @@ def theory(cores: int) -> None:
         (gk.LinkChannel, "sin(2*g)", 0, np.inf),
         (gk.BernoulliChannel, "sigmoid(3*g)", np.inf),
         (gk.PoissonChannel, "exp(g)", np.inf),
+        (lambda link: gk.LinkChannel(link, noise="t:3:0.2"), "max(g, -0.4*g)", np.inf),
     ]
     for kind, *arguments, most in cases:
         name = kind(*arguments)

@@ -1,5 +1,5 @@
 """`python -m gampkit` is the `gampkit` command."""
 
-from .companion.cli import main
+from .runner.cli import main
 
 main()

@@ -8,11 +8,14 @@ import pytest
 from joblib import parallel_config
 
 import gampkit as gk
-from gampkit.algorithms import combination, estimators
+from gampkit.algorithms import bayes_gamp, combination
 from gampkit.companion import checks
-from gampkit.companion.checks import bayes, models
-from gampkit.companion.checks.rule import Measure
-from gampkit.theory import limits
+from gampkit.companion.checks import models
+from gampkit.companion.checks.ladder import Case
+from gampkit.companion.checks.verdict import Measure
+from gampkit.numerics import eigen
+from gampkit.theory import prediction
+from gampkit.theory.combination import Weights
 
 LADDER = checks.Ladder([20_000], calibration=1000, trials=32)
 
@@ -51,40 +54,45 @@ def test_q_as_if_the_noises_were_independent(monkeypatch):
 
 
 def test_lambda_star_off_by_five_percent(monkeypatch):
-    right = limits._spectrum
-    monkeypatch.setattr(limits, "_spectrum", lambda *args: (1.05 * right(*args)[0], *right(*args)[1:]))
+    right = prediction.spectral_limit
+
+    def wrong(law, delta):
+        limit = right(law, delta)
+        return limit._replace(lambda_star=1.05 * limit.lambda_star)
+
+    monkeypatch.setattr(prediction, "spectral_limit", wrong)
     assert "(103)" in red(checks.lemma6_checks, by="equation")
     table = checks.recursion_checks([checks.Model(*checks.MODELS[0])])
     assert {"(92)", "(93)"} <= set(table.equation[~table.passed])
 
 
 def test_theta_equal_to_one(monkeypatch):
-    spoil_prediction(monkeypatch, lambda limit: replace(limit, weights=(1.0, 1.0)))
+    spoil_prediction(monkeypatch, lambda limit: replace(limit, weights=Weights(1.0, 1.0)))
     failed = red(checks.theorem_checks, checks.MODELS[2])
     assert "theta*, as an angle" in failed and not failed & {"rho_L", "rho_s", "q"}
 
 
 def test_a_random_sign(monkeypatch):
     rng = np.random.default_rng(0)
-    monkeypatch.setattr(combination, "_sign", lambda *args: rng.choice([-1, 1]))
+    monkeypatch.setattr(combination, "sign_evidence", lambda *args: rng.choice([-1, 1]))
     failed = red(checks.theorem_checks)
     assert failed >= {"rho_s", "best linear combination"} and "rho_L" not in failed
 
 
 def test_the_wrong_end_of_the_spectrum(monkeypatch):
-    right = estimators.lanczos
+    right = eigen.lanczos
 
-    def bottom(product, start, dtype, tol, steps, bulk):
-        return right(lambda v: -product(v), start, dtype, tol, (1, 30), bulk)
+    def bottom(product, start, dtype, stop, bulk):
+        return right(lambda v: -product(v), start, dtype, stop._replace(max_steps=30), bulk)
 
-    monkeypatch.setattr(estimators, "lanczos", bottom)
+    monkeypatch.setattr(eigen, "lanczos", bottom)
     assert "rho_s" in red(checks.theorem_checks)
 
 
 def test_a_start_without_its_memory_term_shows_only_in_the_first_steps(monkeypatch):
-    right = bayes.starting_point
+    right = bayes_gamp.starting_point
     monkeypatch.setattr(
-        bayes, "starting_point", lambda *args: (start := right(*args))._replace(g=0 * start.g)
+        bayes_gamp, "starting_point", lambda *args: (start := right(*args))._replace(g=0 * start.g)
     )
     failed = red(checks.bayes_checks, checks.BAYES_MODELS[0])
     assert "error of step 2, combined start" in failed
@@ -101,12 +109,14 @@ def test_a_start_without_its_memory_term_shows_only_in_the_first_steps(monkeypat
     ],
 )
 def test_the_rule(error, passes):
-    def trial(model, theory, d, rng):
-        yield Measure("claim", "(0)", 0, error(d, rng))
+    rng = np.random.default_rng(0)
 
-    table = LADDER.climb(trial, [(checks.Model(*checks.MODELS[0]), None)], 1)
+    def trial(case, data):
+        yield Measure("claim", "(0)", 0, error(data.x.size, rng))
+
+    table = LADDER.climb(trial, [Case(checks.Model(*checks.MODELS[0]), None)], 1)
     assert pd.isna(table.passed[0]) and table.passed[1] == passes
 
 
 def test_overlaps_are_held_to_half_a_percent_at_the_top():
-    assert LADDER.tolerance(np.array([-1.0, 1.0]), 10**6, is_overlap=True)[1] == 0.005
+    assert LADDER.tolerance(np.array([-1.0, 1.0]), 10**6, is_overlap=True).ceiling == 0.005

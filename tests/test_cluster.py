@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+from functools import partial
 
 import joblib
 import pandas as pd
@@ -9,7 +10,7 @@ from distributed import Client, LocalCluster
 
 import gampkit as gk
 from gampkit.companion import checks
-from gampkit.companion.parallel import run_trials
+from gampkit.companion.parallel import Job, run_jobs
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def test_sweeps_and_checks_are_the_same_on_a_cluster(client, channel):
 
     with joblib.parallel_config(backend="dask"):
         remote = tables()
-        assert os.getpid() not in run_trials(lambda rng: os.getpid(), [()] * 4, 0, [1] * 4)
+        assert os.getpid() not in run_jobs([Job(lambda rng: os.getpid(), 1)] * 4, 0)
     for there, here in zip(remote, tables(), strict=True):
         pd.testing.assert_frame_equal(there, here, check_exact=True)
 
@@ -52,9 +53,9 @@ def test_a_killed_worker_loses_no_trial(client, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return value
 
-    expected = run_trials(trial, [(index, None) for index in range(30)], 0, [1] * 30)
+    expected = run_jobs([Job(partial(trial, index, None), 1) for index in range(30)], 0)
     with joblib.parallel_config(backend="dask"):
-        assert run_trials(trial, [(index, 11) for index in range(30)], 0, [1] * 30) == expected
+        assert run_jobs([Job(partial(trial, index, 11), 1) for index in range(30)], 0) == expected
     assert (tmp_path / "killed").exists()
 
 

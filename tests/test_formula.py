@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gampkit as gk
-from gampkit.model.formula import Formula
+from gampkit.numerics.formula import Formula
 
 G = np.linspace(-3, 3, 25)
 
@@ -48,6 +48,10 @@ def test_links_as_typed(source, expected):
         ("a*g", "'a' is unknown"),
         ("max(g)", "takes 2"),
         ("abs(g, g)", "takes 1"),
+        ("abs + g", "wrong arguments"),
+        ("g if g > 0 else 0", "text knows"),
+        ("clip(g, low=0, high=1, out=g)", "text knows"),
+        ("10000000000 * 10000000000 * g / 0", "not finite"),
         ("g.real", "text knows"),
         ("open('f')", "not a function"),
         ("1j*g", "not a real number"),

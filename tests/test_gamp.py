@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import gampkit as gk
+from gampkit.algorithms.message_passing import Message, denoise, step
+from gampkit.numerics.matrix import as_matrix
 
 
 def f(t, v):
@@ -88,12 +91,49 @@ def test_errors_that_tree_amp_gives(link, noise, prior, delta, error):
         ("max(g, 0)", 0, "gaussian", 2),  # half of the rows are equations
         ("sign(g)", 0, "gaussian", np.inf),
         ("abs(g)", 0.1, "gaussian", np.inf),
+        ("g", 0.1, "binary:0.5", np.inf),
     ],
 )
 def test_recovery_thresholds(link, noise, prior, threshold):
     assert gk.recovery_threshold(gk.LinkChannel(link, noise), prior=prior) == pytest.approx(
         threshold, abs=0.002
     )
+
+
+def test_a_jump_in_the_link_recovers_a_binary_signal_through_noise():
+    channel, prior = gk.LinkChannel("sign(g)", 0.7), "binary:0.5"
+    threshold = gk.recovery_threshold(channel, prior=prior)
+    below, above = (
+        gk.bayes_state_evolution(channel, k * threshold, prior=prior).mse[-1] for k in (0.98, 1.02)
+    )
+    assert below > 0.05 and above < 1e-14
+    data = gk.simulate(channel, d=2000, delta=1.3 * threshold, prior=prior, rng=0, lazy=True)
+    np.testing.assert_allclose(gk.bayes_gamp(data.A, data.y, channel, prior=prior).x, data.x, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_binary_signal_stays_found_once_no_label_is_in_doubt(seed):
+    channel = gk.LinkChannel("sign(g)")
+    data = gk.simulate(channel, d=300, delta=2.5, prior="binary:0.5", rng=seed)
+    fit = gk.bayes_gamp(data.A, data.y, channel, prior="binary:0.5", max_steps=30)
+    np.testing.assert_allclose(fit.x, data.x, atol=1e-6)
+
+
+@pytest.mark.parametrize("delta", [0.5, 2])
+def test_the_step_with_an_orthogonal_design_ends_at_the_ridge_estimate(delta):
+    """With c = min(delta, 1) the step is VAMP, and on a linear Gaussian model its fixed point is explicit."""
+    rng, d, std = np.random.default_rng(0), 60, 0.5
+    n = round(delta * d)
+    A = stats.ortho_group.rvs(max(n, d), random_state=rng)[:n, :d] * np.sqrt(max(delta, 1))
+    y = A @ rng.standard_normal(d) + std * rng.standard_normal(n)
+    prior, posterior = gk.Prior.gaussian(), gk.LinkChannel("g", std).posterior(y)
+    message = Message(np.zeros(d), np.zeros(n), snr=0)
+    for _ in range(5):
+        message = step(as_matrix(A), posterior, min(delta, 1), message, denoise(prior, message)).message
+    covariance = np.linalg.inv(A.T @ A / std**2 + np.eye(d))
+    belief = denoise(prior, message)
+    np.testing.assert_allclose(belief.x, covariance @ A.T @ y / std**2, atol=1e-7)
+    assert belief.m == pytest.approx(np.trace(covariance) / d)
 
 
 def test_the_general_recursion_gives_the_bayes_one():

@@ -3,11 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from brute_force import assert_matches, closed_forms, nodes
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import optimize, stats
+from scipy import stats
 
 import gampkit as gk
+from gampkit.theory.tabulate import law_of
 
 REFERENCE = json.loads(Path(__file__).with_name("limits.json").read_text())["cases"]
 
@@ -24,33 +26,6 @@ def test_reference_limits(case):
     }
     got = {key: others[key] if key in others else getattr(limit, key) for key in case["expected"]}
     assert got == pytest.approx(case["expected"], abs=1e-6)
-
-
-def closed_forms(p, m1, m2, delta):
-    """rho_L, rho_s and the threshold for the optimal preprocessing (Luo, Alghamdi and Lu 2019)."""
-    threshold, signal = 1 / (p @ (m2 - 1) ** 2), delta * p @ m1**2
-    rho_s = 0
-    if delta > threshold:
-        b = optimize.brentq(lambda b: p @ ((m2 - 1) ** 2 / (1 + m2 / b)) - 1 / delta, 1e-9, 1e12)
-        rho_s = (1 + b) ** -0.5
-    return np.sqrt(signal / (1 + signal)), rho_s, threshold
-
-
-def nodes(*edges):
-    """A Gauss rule for G that is told where the link breaks."""
-    edges = np.unique(np.r_[np.linspace(-9, 9, 73), edges])
-    t, w = np.polynomial.legendre.leggauss(16)
-    g = (edges[:-1, None] + np.diff(edges)[:, None] * (t + 1) / 2).ravel()
-    return g, (np.diff(edges)[:, None] * w / 2).ravel() * stats.norm.pdf(g)
-
-
-def assert_matches(channel, joint, g, delta=5):
-    joint = joint[joint.sum(axis=1) > 1e-200]
-    p = joint.sum(axis=1)
-    limit = gk.predict(channel, delta)
-    expected = closed_forms(p, joint @ g / p, joint @ g**2 / p, delta)
-    assert (limit.linear, limit.spectral) == pytest.approx(expected[:2], abs=1e-6)
-    assert 1 / gk.spectral_threshold(channel) == pytest.approx(1 / expected[2], abs=1e-6)
 
 
 @given(*[st.floats(-1.5, 1.5).map(lambda x: round(x, 3))] * 4, st.floats(0.1, 1), st.sampled_from([0, 1e3]))
@@ -105,10 +80,8 @@ def test_preimages_are_weighted_by_the_slope():
 
 
 def test_a_saturating_link_is_consistent_where_float64_makes_stairs():
-    from gampkit.theory.law import law
-
-    table = law(gk.LinkChannel("sigmoid(20*g)"))
-    assert (table.p @ table.m1, table.p @ table.m2) == pytest.approx((0, 1), abs=1e-5)
+    law = law_of(gk.LinkChannel("sigmoid(20*g)"))
+    assert (law.E(law.m1), law.E(law.m2)) == pytest.approx((0, 1), abs=1e-5)
 
 
 @pytest.mark.parametrize("link", ["abs(g)", "g**2"])

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gampkit as gk
-from gampkit.model import lazy
 from gampkit.model.posterior import FAST
+from gampkit.numerics import machine
 
 
 @given(st.integers(1, 12), st.integers(1, 12), st.lists(st.booleans(), max_size=30), st.integers(0, 99))
@@ -52,7 +52,7 @@ def test_lazy_and_dense_results_have_one_law(channel):
 
 def test_the_lazy_design_keeps_to_its_memory_limit(channel, monkeypatch):
     data = gk.simulate(channel, d=1000, delta=1, rng=0, lazy=True)
-    monkeypatch.setattr(lazy, "MEMORY_LIMIT", 30 * 2000 * 4)
+    monkeypatch.setattr(machine, "lazy_memory", lambda: 30 * 2000 * 4)
     with pytest.warns(gk.ConvergenceWarning, match="memory limit"):
         assert not gk.estimate(data.A, data.y, channel).converged
     with pytest.warns(gk.ConvergenceWarning, match="memory limit"):
@@ -113,6 +113,9 @@ def test_the_slope_of_the_posterior_mean_is_its_variance(mu, sigma2, name):
         (gk.LinkChannel("where(g < 0.5, g**2, 2 - g)", 0.3), lambda y, f: stats.norm.pdf(y, f, 0.3)),
         (gk.BernoulliChannel("sigmoid(4*g - 1)"), stats.bernoulli.pmf),
         (gk.PoissonChannel("30*abs(g - 0.5)"), stats.poisson.pmf),
+        (gk.LinkChannel("g^7", 0.1), lambda y, f: stats.norm.pdf(y, f, 0.1)),
+        (gk.LinkChannel("g^2", noise="cauchy:0.05"), lambda y, f: stats.cauchy.pdf(y, f, 0.05)),
+        (gk.LinkChannel("abs(g)", noise="laplace:0.1"), lambda y, f: stats.laplace.pdf(y, f, 0.1)),
     ],
 )
 @pytest.mark.parametrize("nu", [0.8, 0.01, 1e-6])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from gampkit.companion import datafile
-from gampkit.companion.output import folder_name
-from gampkit.companion.parameters import convert
+from gampkit.runner import datafile
+from gampkit.runner.output import folder_name
+from gampkit.runner.parameters import convert
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,12 @@ def test_parameters_as_they_arrive(name, forms, expected):
         ("seed", "1.5"),
         ("style", "no-such-style"),
         ("channel", "probit"),
+        ("noise", "laplace:0,3"),
+        ("noise", "t:0.2"),
+        ("noise", "uniform:0.3"),
+        ("noise", "poisson:3"),
+        ("noise", "0.3"),
+        ("noise", "norm:0.1 + norm:3"),
     ],
 )
 def test_ambiguous_parameters_are_refused(name, value):

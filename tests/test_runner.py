@@ -15,15 +15,15 @@ import psutil
 import pytest
 
 import gampkit as gk
-from gampkit.companion import catalogue, runner
+from gampkit.runner import catalogue, reproduce
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [catalogue.Notebook(path) for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
 START = """
 import os, time, pathlib, pandas as pd
 from gampkit.companion import checks
-from gampkit.companion.notebook import Run
-run = Run(seed=0, output_dir=output_dir, style="")
+from gampkit.runner.notebook import Run
+run = Run()
 """
 
 
@@ -48,7 +48,7 @@ def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
         f"]({path.name})" in gallery and path.with_suffix(".pdf").exists() for path in folder.glob("*.png")
     )
     rows = pd.read_csv(folder / "checks.csv")
-    assert rows.passed.all()
+    assert rows.passed.all() and set(rows.seed) == {0}
     paper_map = (ROOT / "docs/paper.md").read_text(encoding="utf-8")
     assert [equation for equation in rows.equation.unique() if equation not in paper_map] == []
 
@@ -96,6 +96,24 @@ def test_plain_papermill_takes_parameters_as_typed(tmp_path):
     assert (set(table.d), set(table.delta), set(table.lazy)) == ({200}, {3, 4}, {False})
 
 
+def test_your_model_takes_a_mixture_of_noises_as_text(command, tmp_path):
+    noise = "0.9*gaussian:0.1 + 0.1*gaussian:3"
+    words = ["-p", "link", "abs(g)", "-p", "noise", noise, "-p", "deltas", "2", "--output", "out"]
+    assert command("reproduce", "your_model", "--quick", *words).returncode == 0
+    table = pd.read_csv(tmp_path / "out/10_overlap.csv")
+    assert set(table.noise) == {noise} and "noise_std" not in table
+    assert table.predicted[table.estimator == "spectral"].mean() == pytest.approx(0.724958, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "imports",
+    ["from gampkit.companion.notebook import Run", "from gampkit.companion import checks, datafile, plots"],
+)
+def test_a_notebook_copied_from_the_first_release_is_told_what_to_do(imports):
+    with pytest.raises(ImportError, match="gampkit copy"):
+        exec(imports)
+
+
 def test_your_data_is_estimated_or_refused(command, tmp_path, channel, data):
     np.savez(tmp_path / "good.npz", A=data.A, y=data.y)
     np.savez(tmp_path / "bad.npz", A=data.A + 0.1, y=data.y)
@@ -113,6 +131,8 @@ def test_your_data_is_estimated_or_refused(command, tmp_path, channel, data):
         (["1", "-p", "sed", "1"], "parameter 'sed'"),
         (["1", "-p", "delta", "-1"], "delta must be positive"),
         (["1", "-p", "link", "|g|"], "abs(g)"),
+        (["10", "-p", "noise", "laplce:0.3"], "'laplce' is not a continuous law"),
+        (["10", "-p", "noise", "laplace:0.3", "-p", "noise_std", "0.1"], "not both"),
         (["1", "--output", "."], "README.md, which gampkit did not write"),
     ],
 )
@@ -125,7 +145,7 @@ def test_bad_commands_are_refused_before_any_work(command, tmp_path, words, caus
 
 def test_only_a_default_run_in_the_checkout_writes_the_published_figures(monkeypatch, tmp_path):
     def folder(quick=False, **values):
-        return runner._folders([catalogue.find("1")], quick, values, None)[0].path.as_posix()
+        return reproduce.folders([catalogue.find("1")], quick, values, None).figures.path.as_posix()
 
     monkeypatch.chdir(ROOT)
     assert (folder(), folder(seed=0)) == ("figures", "figures")
@@ -152,9 +172,9 @@ checks.require(rows)
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_nothing_running(tmp_path, interrupt):
     code = """
-from gampkit.companion.parallel import run_trials
+from gampkit.companion.parallel import Job, run_jobs
 run.save("own", None, pd.DataFrame({"a": [1]}))
-run_trials(lambda rng: (pathlib.Path("started").touch(), time.sleep(100)), [()] * 2, 0, [1] * 2, n_jobs=2)
+run_jobs([Job(lambda rng: (pathlib.Path("started").touch(), time.sleep(100)), 1)] * 2, 0, n_jobs=2)
 """
     write_notebook(tmp_path / "own.ipynb", code)
     process = psutil.Popen(

@@ -1,1 +1,1 @@
-"""Estimators at finite d. Nothing here sees the true signal."""
+"""The estimators at finite d, and the tests of fit. Nothing here ever sees the true x."""

@@ -1,25 +1,33 @@
-"""Bayes-optimal GAMP: the loop (48) with posterior means for f and g, from the combined start."""
+"""Bayes-optimal GAMP as users call it: from a start, step until it settles, and judge the fit."""
 
-import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count as count_from
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.channels import Channel, LinkChannel
-from ..model.design import Design
-from ..model.inputs import Array, count
+from ..model.channel import Channel
+from ..model.design import DESIGN
 from ..model.posterior import FAST
 from ..model.prior import Prior
-from ..theory.bayes import MIN_VARIANCE, start_overlap
-from ..theory.limits import UP_TO_SIGN, Prediction
-from ..theory.state_evolution import DivergenceError
-from .combination import combine, plan
-from .estimators import ConvergenceWarning
-from .gamp import iterate
-from .start import Start, starting_point
+from ..numerics.inputs import Array, count
+from ..numerics.matrix import Scaled, as_matrix
+from ..numerics.steps import DivergenceError, bounded
+from ..theory.bayes import EXACT_RECOVERY
+from ..theory.prediction import Prediction
+from ..theory.public import predict
+from .combination import Pair
+from .control import Damping, Stopping, Stretched
+from .convergence import warn_unless
+from .estimate import refuse_misfit
+from .message_passing import first_message, step
+from .start import starting_point
 
-MAX_STEPS = 1000
+MAX_STEPS = 1000  # near a threshold, a run that does settle can take several hundred
+STEP_PRODUCTS = 3  # a lazy design must have room for a step, and for the residuals
+FAILED_RATIO = 2  # residuals with this many times their expected mean square are a failed fit
+VISIBLE_ERROR, VISIBLE_ROUNDINGS = 1e-10, 100  # unless the error that they show is below both of these
 
 
 class History(NamedTuple):
@@ -30,21 +38,45 @@ class History(NamedTuple):
     x: list[Array]
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class BayesFit:
-    """x, scaled so that A x estimates G, and `variance`, the expected squared error of an entry."""
+    """The result of Bayes-optimal GAMP.
+
+    Attributes
+    ----------
+    x : array of shape (d,)
+        The estimate, scaled so that A @ x estimates the standard normal input of the channel.
+    variance : float
+        The expected squared error of an entry of x.
+    converged : bool
+    message : str
+        Whether and why the run stopped, and what to try if the fit failed.
+    noise_ratio : float
+        The mean square of the residuals over what the channel expects: near 1 for a good fit.
+    history : History
+        `.variance` and `.update` for each step, and `.x` if the iterates were kept.
+    prediction : Prediction
+        The limits of the estimators that the run started from.
+    up_to_sign : bool
+        Whether x and -x give the same data, so that the sign of the estimate means nothing.
+    """
 
     x: Array
     variance: float
     converged: bool
     message: str
+    noise_ratio: float
     history: History
-    noise_ratio: float  # R = mean(g^2)/s: 1 for a good fit, and near (true noise/stated noise)^2
-    up_to_sign: bool
+    prediction: Prediction
+
+    @property
+    def up_to_sign(self) -> bool:
+        return self.prediction.up_to_sign
 
     def __repr__(self) -> str:
-        lines = [f"BayesFit at d = {self.x.size}: variance {self.variance:.4g}", self.message]
-        return "\n  ".join(lines + [UP_TO_SIGN] * self.up_to_sign)
+        return self.prediction.summary(
+            f"BayesFit at d = {self.x.size}: variance {self.variance:.4g}", self.message
+        )
 
 
 def bayes_gamp(
@@ -58,118 +90,135 @@ def bayes_gamp(
     max_steps: int = MAX_STEPS,
     keep: bool = False,
 ) -> BayesFit:
-    """The posterior mean of x, by GAMP from the "combined", "linear" or "spectral" estimate.
+    """Estimate x from measurements of A @ x by Bayes-optimal message passing, starting from `estimate`.
 
-    `check` refuses an A or a y to which the theory does not apply, and reports a fit that fails.
-    `keep` stores every iterate in `.history.x`.
+    Each step costs two products with A. No known algorithm of that kind does better on large problems.
+
+    Parameters
+    ----------
+    A : array, sparse matrix or LinearOperator, of shape (n, d)
+        One row for each measurement. Its entries should be independent, with mean 0 and one variance.
+    y : array of shape (n,)
+        The measurements, in the order of A's rows.
+    channel : Channel
+        How each y came from its entry of A @ x, scaled to be standard normal.
+    prior : Prior or str, optional
+        The law of the entries of x, such as "sparse:0.1". Gaussian by default.
+    start : {"combined", "linear", "spectral"}
+        The estimate to start from.
+    check : bool, default True
+        Refuse an A or a y that does not fit the model, and report a fit that fails.
+    max_steps : int, default 1000
+    keep : bool, default False
+        Store every iterate in `.history.x`.
+
+    Returns
+    -------
+    BayesFit
+        `.x`, of shape (d,); `.variance`, the expected squared error of an entry; `.converged`, `.message`,
+        `.noise_ratio`, `.history` and `.up_to_sign`.
+
+    Raises
+    ------
+    MisfitError
+        If the data fail a test. It names the likely cause.
+
+    Examples
+    --------
+    >>> channel = gk.LinkChannel("abs(g)")  # phase retrieval, from two measurements for each unknown
+    >>> data = gk.simulate(channel, d=500, delta=2, rng=0)
+    >>> fit = gk.bayes_gamp(data.A, data.y, channel)
+    >>> fit.converged, fit.up_to_sign, round(abs(gk.overlap(fit.x, data.x)), 6)
+    (True, True, 1.0)
     """
-    design, max_steps = Design(A), count("max_steps", max_steps)
-    limit = plan(channel, design.delta, prior=prior)
-    y, rho = channel.read(y, design.n), start_overlap(limit, start)
-    first = combine(design, y, limit, check=check, solve=bool(rho and limit.spectral and start != "linear"))
-    fit = refine(design, y, limit, starting_point(design, first, start), max_steps, keep, check)
-    if not fit.converged:
-        warnings.warn(fit.message, ConvergenceWarning, stacklevel=2)
+    A, max_steps = as_matrix(A), count("max_steps", max_steps)
+    limit = predict(channel, A.delta, prior=prior, floor="auto")
+    pair = Pair(A, channel.read(y, A.n), limit)
+    if check:
+        refuse_misfit(pair, start)
+    fit = refine(pair, start, max_steps=max_steps, keep=keep, check=check)
+    warn_unless(fit.converged, fit.message)
     return fit
 
 
-class _PosteriorMeans:
-    """f_t and g_t, with the law V = mu X + N(0, sigma2) and the variance nu that they pass to each other."""
+class Progress(NamedTuple):
+    """Where a run stands after a step, for an A with entries of variance 1/d."""
 
-    def __init__(self, channel: Channel, y: Array, prior: Prior, delta: float, rho: float, d: int) -> None:
-        self.posterior, self.prior, self.root = channel.posterior(y, FAST), prior, np.sqrt(delta)
-        self.mu, self.sigma2, self.nu, self.ratio = rho, 1 - rho**2, 1.0, 1.0
-        self.x, self.update, self.fraction = np.zeros(d), np.zeros(d), 1.0
-        self.gain, self.record, self.record_step = 1.0, np.inf, 0
-        self.has_atoms = any(m and not v for m, v in zip(prior.means, prior.variances, strict=True))
+    x: Array
+    variance: float
+    update: float  # the mean square of x's change, as it would be with no damping
+    noise_ratio: float
 
-    def f(self, t: int, v: Array) -> tuple[Array, float, float]:
-        _, mean, variances = self.prior.posterior(v, self.mu * self.gain, self.sigma2)
-        mean, variance = self.gain * mean, self.gain**2 * variances.mean()
-        stretch = self._stretch(v, mean, variance)
-        self.gain, mean = self.gain * (1 + stretch), mean * (1 + stretch)
-        update = mean - self.x
-        self._damp(t, update)
-        self.x, self.update = self.x + self.fraction * update, update
-        self.nu = (1 - self.fraction) * self.nu + self.fraction * max(variance + stretch**2, MIN_VARIANCE)
-        return mean, variance * self.mu / self.sigma2 / self.root**2, self.fraction
 
-    def _damp(self, t: int, update: Array) -> None:
-        """Take less of each update once x swings back and forth, or has circled for 30 steps."""
-        if update @ update < 0.8 * self.record:
-            self.record, self.record_step = float(update @ update), t
-        swings = t > 2 and update @ self.update < -(self.update @ self.update) / 2
-        if swings or (t > self.record_step + 30 and self.fraction > 0.4):
-            self.fraction, self.record_step = 0.7 * self.fraction, t
-
-    def _stretch(self, v: Array, mean: Array, variance: float) -> float:
-        """How far v says to move the point masses: they must sit exactly, but A's scale may be estimated."""
-        if not self.has_atoms or self.mu**2 < 10 * self.sigma2:
-            return 0.0
-        power = mean @ mean + v.size * variance
-        stretch = (v @ mean) / (self.mu * power) - 1
-        return stretch if self.gain != 1 or stretch**2 * power * self.mu**2 > 25 * self.sigma2 else 0.0
-
-    def g(self, t: int, u: Array) -> tuple[Array, float]:
-        _, shift, variances = self.posterior(self.root * u, self.nu)
-        g = shift / self.nu
-        s, power = (1 - variances.mean() / self.nu) / self.nu, g @ g / g.size
-        self.sigma2 = max(float(s if s * self.nu > 1e-6 else power), 1e-100)
-        self.mu, self.ratio = self.root * self.sigma2, float(power) * max(1 / self.sigma2, self.nu)
-        return g, -self.mu
+def progress(A: Scaled, pair: Pair, start: str) -> Iterator[Progress]:
+    """The steps of message passing, without end."""
+    limit = pair.limit
+    posterior, c = limit.channel.posterior(pair.y, FAST), DESIGN.c(A.delta)
+    proposal = message = first_message(
+        starting_point(pair, limit.start(start)), limit.start(start).rho, A.delta
+    )
+    prior, damping, x = Stretched(limit.prior), Damping(), np.zeros(A.d)
+    for t in count_from(1):
+        prior = prior.refitted(proposal)
+        belief = prior.denoise(proposal)
+        update = bounded(belief.x, "x", t) - x
+        damping = damping.after(t, update)
+        message = damping.blend(message, proposal)
+        if message is not proposal:
+            belief = prior.denoise(message)
+        x = belief.x
+        proposal, noise_ratio = step(A, posterior, c, message, belief)
+        variance = max(belief.m + belief.doubt, EXACT_RECOVERY)
+        yield Progress(x, variance, float(update @ update) / A.d, noise_ratio)
 
 
 def refine(
-    design: Design,
-    y: Array,
-    limit: Prediction,
-    start: Start,
-    max_steps: int = MAX_STEPS,
-    keep: bool = False,
-    check: bool = False,
+    pair: Pair, start: str, *, max_steps: int = MAX_STEPS, keep: bool = False, check: bool = False
 ) -> BayesFit:
-    """`bayes_gamp` on clean input, from a starting point."""
-    channel, scale = limit.rule.channel, design.scale
-    if not channel.deterministic and not 0 < channel.noise_std < 0.01 * channel.link.spread:
-        design = design.rough  # the noise is far above float32's rounding
-    means = _PosteriorMeans(channel, y, limit.prior, design.delta, start.rho, design.d)
-    rounding = max(float(100 * np.finfo(design.dtype).eps) ** 2, MIN_VARIANCE)
+    """`bayes_gamp` on clean input."""
+    channel = pair.limit.channel
+    A = DESIGN.standardise(pair.A)
+    A = A if channel.needs_float64 else A.rough
+    stopping = Stopping(A.dtype)
+
     variances, updates, kept = [], [], []
-    x, converged, message = np.zeros(design.d), False, ""
+    now = Progress(np.zeros(A.d), variance=1.0, update=np.inf, noise_ratio=1.0)
     try:
-        for t, x, _, _ in iterate(design, start.v, start.g, means.f, means.g, scale):
-            variances.append(means.nu)
-            updates.append(np.mean(means.update**2))
-            kept += [x / scale] * keep
-            converged = bool(t > 2 and max(updates[-2:]) < 1e-6 * means.nu + rounding)
-            if converged or t == max_steps or design.products_left < 3:
+        for now in progress(A, pair, start):
+            variances.append(now.variance)
+            updates.append(now.update)
+            kept += [now.x / A.scale] * keep
+            converged = stopping.settled(updates, now.variance)
+            if converged or len(updates) == max_steps or A.products_left < STEP_PRODUCTS:
                 break
-        message = f"converged in {t} steps"
-        if not converged:
-            stop = "" if t == max_steps else ", the memory limit of the lazy design"
-            message = (
-                f"GAMP did not converge in {t} steps{stop}: an entry still moves by {updates[-1] ** 0.5:.2g}"
-            )
+        message = f"converged in {len(updates)} steps" if converged else _stopped_short(updates, max_steps)
     except DivergenceError:
+        converged = False
         message = f"GAMP diverged at step {len(updates) + 1}: the channel or the prior does not fit the data"
-    if check and means.ratio > 2 and means.ratio * means.nu > max(1e-10, 100 * rounding):
-        converged, message = False, _failed_fit(design, y, channel, x / scale, means.ratio)
-    history = History(np.array(variances) / scale**2, np.array(updates) / scale**2, kept)
+
+    visible = now.noise_ratio * now.variance > max(VISIBLE_ERROR, VISIBLE_ROUNDINGS * stopping.rounding)
+    if check and now.noise_ratio > FAILED_RATIO and visible:
+        converged, message = False, _failed_fit(A, pair, now)
     return BayesFit(
-        x / scale, means.nu / scale**2, converged, message, history, means.ratio, limit.up_to_sign
+        x=now.x / A.scale,
+        variance=now.variance / A.scale**2,
+        converged=converged,
+        message=message,
+        noise_ratio=now.noise_ratio,
+        history=History(np.array(variances) / A.scale**2, np.array(updates) / A.scale**2, kept),
+        prediction=pair.limit,
     )
 
 
-def _failed_fit(design: Design, y: Array, channel: Channel, x: Array, ratio: float) -> str:
-    message = f"failed fit: the residuals are {ratio**0.5:.3g} times too large for {channel} and this prior"
-    if not isinstance(channel, LinkChannel):
-        return message
-    typical = 1.48 * np.median(np.abs(y - channel.link(design.dot(x))))
-    seen = typical / np.sqrt(max(1 - 1 / design.delta, 0.1))
-    if channel.noise_std and ratio < 9:  # beyond that, R falls short of the squared ratio of the levels
-        seen = channel.noise_std * np.sqrt(ratio)
-    return (
-        f"{message}. If link and prior are right, the data suggest noise_std near {seen:.2g}"
-        if seen
-        else message
-    )
+def _stopped_short(updates: list[float], max_steps: int) -> str:
+    why = "" if len(updates) == max_steps else ", the memory limit of the lazy design"
+    move = updates[-1] ** 0.5
+    return f"GAMP did not converge in {len(updates)} steps{why}: an entry still moves by {move:.2g}"
+
+
+def _failed_fit(A: Scaled, pair: Pair, end: Progress) -> str:
+    channel = pair.limit.channel
+    excess = end.noise_ratio**0.5
+    found = f"failed fit: the residuals are {excess:.3g} times too large for {channel} and this prior"
+    advice = channel.advise(pair.y, A.dot(end.x), end.noise_ratio, A.delta)
+    return f"{found}. {advice}" if advice else found

@@ -1,39 +1,31 @@
-"""An estimate as the first iterate of GAMP, with the memory term that makes state evolution hold."""
+"""A combination of the two estimators as the first iterate of GAMP.
 
-from typing import TYPE_CHECKING, NamedTuple
+State evolution holds from the first step only if the start brings the g_0 that would have produced it. For xL
+that is (66). For xs it is g of (68) at the fixed point (55). A combination takes the same mix of the two.
+"""
+
+from math import sqrt
 
 import numpy as np
 
-from ..model.design import Design
-from ..model.inputs import Array
-from ..theory.bayes import start_overlap
-
-if TYPE_CHECKING:
-    from .combination import Estimates
+from ..model.design import DESIGN
+from ..theory.prediction import StartLimit
+from .combination import Pair
+from .gamp import Start
 
 
-class Start(NamedTuple):
-    """v^1 = rho X + sqrt(1 - rho^2) W, and the g_0 that would have produced it."""
+def starting_point(pair: Pair, start: StartLimit) -> Start:
+    """v^1 = rho X + sqrt(1 - rho^2) W, shape (d,), and g_0, shape (n,). Both are zero if rho is."""
+    A, z, limit = pair.A, pair.z, pair.limit
+    g = np.zeros(A.n)
+    if start.rho == 0:
+        return Start(np.zeros(A.d), g)
 
-    rho: float
-    v: Array
-    g: Array
-
-
-def starting_point(design: Design, fit: "Estimates", name: str) -> Start:
-    """The "linear", "spectral" or "combined" start. It is zero where that estimator says nothing."""
-    limit, root = fit.prediction, np.sqrt(design.delta)
-    rho, v, g = start_overlap(limit, name), np.zeros(design.d), np.zeros(design.n)
-    if rho == 0:
-        return Start(rho, v, g)
-    on_linear, on_spectral = {"linear": (1, 0), "spectral": (0, 1), "combined": limit.weights}[name]
-    if on_linear:
-        v += on_linear * fit.linear
-        g += on_linear * fit.z_l / (root * limit.linear_norm)
-    if on_spectral:
-        v += on_spectral * fit.spectral
-        g += (
-            on_spectral * root * fit.z_s * design.rough.dot(fit.spectral) / (design.scale * limit.lambda_star)
-        )
-    norm = np.sqrt(np.mean(v * v)) or 1
-    return Start(rho, v / norm, g / norm)
+    if start.weights.linear:
+        g += start.weights.linear * z.z_l / (sqrt(A.delta) * limit.linear_norm)
+    if start.weights.spectral:
+        A_xs = pair.solved.product / DESIGN.standardise(A).scale
+        g += start.weights.spectral * sqrt(A.delta) * z.z_s * A_xs / limit.lambda_star
+    v = pair.mix(start.weights)
+    norm = sqrt(np.mean(v * v)) or 1
+    return Start(v / norm, g / norm)

@@ -1,1 +1,1 @@
-"""What makes the data: priors, channels and Gaussian designs."""
+"""What makes the data: channels, priors and designs."""

@@ -1,114 +1,169 @@
-"""The law of G given Y = y and a Gaussian belief G ~ N(p, nu), for any channel."""
+"""The law of G given Y = y and a Gaussian belief G ~ N(p, nu), for any channel.
+
+The likelihood of a y can be a spike, and so can the belief. So each y has *windows*: the intervals of g
+in which it is likely. They are found once. A Gauss rule then covers only their part near p.
+"""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .inputs import Array
-from .quadrature import gauss, mix
+from ..numerics.inputs import Array
+from ..numerics.quadrature import Moments, gauss, mix, stacked
 
 FAR = 1e50  # where the unused windows of a row are parked
+CACHED_WINDOWS = 8192  # rows go in blocks of about this many windows, whose nodes stay in cache
+LEAST_BLOCK = 64  # rows; below this, numpy's overhead outweighs the cache
+NEGLIGIBLE = 12  # mass between the windows is left out when its logarithm is this far below theirs
+LEAST_WIDTH = 1e-150  # for a window that rounding has shrunk to a point; its square is still a float
+OUTWARD = 1 + 1e-15  # so that rounding never leaves the nearest window out of reach
 
 
-class Rule(NamedTuple):
-    """Follow each Gaussian factor to `reach` deviations, with `order` nodes for each window."""
+class Accuracy(NamedTuple):
+    """Follow each Gaussian factor to `reach` deviations, with `order` nodes that meet `tol` on a window."""
 
     reach: float
     order: int
+    tol: float
+
+    @property
+    def drop(self) -> float:
+        """How far a log-likelihood is followed below its peak."""
+        return self.reach**2 / 2
 
 
-EXACT = Rule(8.0, 44)  # for limits
-FAST = Rule(6.5, 24)  # for steps of GAMP
+EXACT = Accuracy(8.0, 44, 1e-9)  # for limits
+FAST = Accuracy(6.5, 24, 1e-5)  # for steps of GAMP
 
 
 class Windows(NamedTuple):
-    """For some rows, the interval of g in one piece of the link where y is likely.
+    """Intervals [lo, hi] of g, and the row of y that each is for. All have shape (k,).
 
-    With `log_weight` the interval is a single point, with that mass.
+    Only a channel with no noise has `log_weight`: the likelihood all over the window, or the mass of a
+    window that is a single point.
     """
 
     rows: Array
-    lo: Array | float
-    hi: Array | float
-    log_weight: Array | float = -np.inf
+    lo: Array
+    hi: Array
+    log_weight: Array | None = None
+
+
+def joined(parts: Iterable[Windows]) -> Windows:
+    rows, lo, hi, weights = zip(*parts, strict=True)
+    log_weight = None if weights[0] is None else np.concatenate(weights)
+    return Windows(np.concatenate(rows), np.concatenate(lo), np.concatenate(hi), log_weight)
+
+
+class Posterior(Protocol):
+    """The posterior of G for each of n values of y. Their windows are the columns of `lo` and `hi`."""
+
+    @property
+    def lo(self) -> Array: ...  # (windows, n)
+
+    @property
+    def hi(self) -> Array: ...  # (windows, n)
+
+    def __call__(self, p: Array, nu: float, rows: Array | None = None) -> Moments:
+        """log p(y | p), E[G | p, y] - p and Var[G | p, y], for p of shape (n,).
+
+        Or p has shape (k,), and `rows`, shape (k,), says which y goes with each.
+        """
 
 
 @dataclass(frozen=True)
-class Posterior:
-    """Call it with (p, nu). The windows of each y are found once, and stand in the columns of lo and hi."""
+class WindowPosterior:
+    """The Posterior of a channel with one link. It has either a log-likelihood of (y, g), or weights."""
 
-    y: Array
+    y: Array  # (n,)
     lo: Array
     hi: Array
-    log_weight: Array | None
-    log_likelihood: Callable[[Array, Array], Array] | None  # of (y, g); None if constant on the windows
-    rule: Rule
+    log_weight: Array | None  # (windows, n)
+    log_likelihood: Callable[[Array, Array], Array] | None
+    accuracy: Accuracy
 
     @classmethod
-    def collect(
-        cls, y: Array, windows: Iterable[Windows], log_likelihood: Callable | None, rule: Rule
-    ) -> "Posterior":
-        windows = list(windows)
-        depth = np.bincount(np.concatenate([window.rows for window in windows])).max()
-        lo, hi, log_weight = (np.full((depth, y.size), fill) for fill in (FAR, FAR, -np.inf))
-        filled = np.zeros(y.size, int)
-        for rows, *parts in windows:
-            slots = filled[rows], rows
-            lo[slots], hi[slots], log_weight[slots] = parts
-            filled[rows] += 1
-        return cls(y, lo, hi, log_weight if np.isfinite(log_weight).any() else None, log_likelihood, rule)
+    def pack(
+        cls, y: Array, windows: Windows, log_likelihood: Callable | None, accuracy: Accuracy
+    ) -> "WindowPosterior":
+        """From a list of windows, in which each row has one at least."""
+        counts = np.bincount(windows.rows)
+        order = np.argsort(windows.rows, kind="stable")
+        rows = windows.rows[order]
+        slots = np.arange(rows.size) - (np.cumsum(counts) - counts)[rows]
 
-    def __call__(self, p: Array, nu: float, rows: Array | None = None) -> tuple[Array, Array, Array]:
-        """log p(y | p), E[G | p, y] - p and Var[G | p, y]. `rows` says which y goes with each p.
+        def columns(values: Array, unused: float) -> Array:
+            packed = np.full((counts.max(), y.size), unused)
+            packed[slots, rows] = values[order]
+            return packed
 
-        With no noise, the first is known only up to a term in y.
-        """
-        out = np.empty((3, p.size))
-        block = 8192 // len(self.lo) + 64  # so that the nodes of a block stay in cache
+        log_weight = None if windows.log_weight is None else columns(windows.log_weight, -np.inf)
+        return cls(
+            y, columns(windows.lo, FAR), columns(windows.hi, FAR), log_weight, log_likelihood, accuracy
+        )
+
+    def take(self, rows: Array | slice) -> "WindowPosterior":
+        """The posterior for y[rows]."""
+        log_weight = None if self.log_weight is None else self.log_weight[:, rows]
+        return replace(self, y=self.y[rows], lo=self.lo[:, rows], hi=self.hi[:, rows], log_weight=log_weight)
+
+    def __call__(self, p: Array, nu: float, rows: Array | None = None) -> Moments:
+        result = np.empty((3, p.size))
+        block = CACHED_WINDOWS // len(self.lo) + LEAST_BLOCK
         for start in range(0, p.size, block):
             part = slice(start, start + block)
-            out[:, part] = self._block(p[part], nu, part if rows is None else rows[part])
-        return out[0], out[1], out[2]
+            result[:, part] = self.take(part if rows is None else rows[part])._moments(p[part], nu)
+        result[0] -= np.log(2 * np.pi * nu) / 2
+        return Moments(*result)
 
-    def _block(self, p: Array, nu: float, rows: Array | slice) -> tuple[Array, Array, Array]:
-        y, lo, hi = self.y[rows], self.lo[:, rows] - p, self.hi[:, rows] - p
-        distance = np.maximum(np.maximum(lo, -hi), 0).min(axis=0)
-        reach = np.sqrt(self.rule.reach**2 * nu + distance**2) * (1 + 1e-15)
+    def _moments(self, p: Array, nu: float) -> Moments:
+        """The moments of g - p, short of the normal's constant."""
+        lo, hi = self.lo - p, self.hi - p
+        distance = np.maximum(np.maximum(lo, -hi), 0).min(axis=0)  # to the nearest window
+        reach = np.sqrt(self.accuracy.reach**2 * nu + distance**2) * OUTWARD
         a, b = np.maximum(lo, -reach), np.minimum(hi, reach)
         live = a <= b
-        if self.log_weight is None:
-            log_mass, mean = np.full(lo.shape, -np.inf), np.zeros(lo.shape)
-        else:
-            log_weight = self.log_weight[:, rows]
-            log_mass, mean = log_weight - lo * lo / (2 * nu), lo
-            live &= log_weight == -np.inf
-        variance = np.zeros(lo.shape)
-        if live.any():
-            at = np.nonzero(live)
-            log_mass[at], mean[at], variance[at] = self._integrate(y[at[1]], p[at[1]], nu, a[at], b[at])
-        total, shift, spread = mix(log_mass, mean, variance)
-        if self.log_likelihood is not None:
-            # An outlier: y is so far from f(p) that much of the mass lies between the windows.
-            out = np.flatnonzero(distance > 0)
-            out = out[self.log_likelihood(y[out], p[out]) + np.log(nu) / 2 > total[out] - 12]
-            if out.size:
-                near = self.rule.reach * np.sqrt(nu)
-                left = np.where(hi[:, out] < 0, hi[:, out], -FAR).max(axis=0).clip(min=-near)
-                right = np.where(lo[:, out] > 0, lo[:, out], FAR).min(axis=0).clip(max=near)
-                parts = (
-                    (total[out], shift[out], spread[out]),
-                    self._integrate(y[out], p[out], nu, left, right),
-                )
-                total[out], shift[out], spread[out] = mix(*np.stack(parts, axis=1))
-        return total - np.log(2 * np.pi * nu) / 2, shift, spread
 
-    def _integrate(self, y: Array, p: Array, nu: float, a: Array, b: Array) -> tuple[Array, Array, Array]:
-        """The log mass, mean and variance of g - p on each interval [a, b]."""
-        nodes, weights = gauss(self.rule.order)
-        middle, half = (a + b) / 2, np.maximum((b - a) / 2, 1e-150)
-        offsets = np.stack([nodes**0, nodes], axis=1) @ np.stack([middle, half])
+        log_mass, mean, variance = np.full(lo.shape, -np.inf), np.zeros(lo.shape), np.zeros(lo.shape)
+        if self.log_weight is not None:
+            points = self.lo == self.hi
+            log_mass, mean = np.where(points, -lo * lo / (2 * nu), -np.inf), lo
+            live &= ~points
+        if live.any():
+            at = window, row = np.nonzero(live)
+            log_mass[at], mean[at], variance[at] = self._integrate(self.y[row], p[row], nu, a[at], b[at])
+        if self.log_weight is not None:
+            log_mass += self.log_weight
+
+        moments = mix(Moments(log_mass, mean, variance))
+        outside = np.flatnonzero(distance > 0)
+        if self.log_likelihood is not None and outside.size:
+            mass_at_p = self.log_likelihood(self.y[outside], p[outside]) + np.log(nu) / 2
+            self._add_gap(moments, outside[mass_at_p > moments.log_mass[outside] - NEGLIGIBLE], p, nu)
+        return moments
+
+    def _add_gap(self, moments: Moments, outliers: Array, p: Array, nu: float) -> None:
+        """For a y so far from f(p) that mass lies between its windows, add the gap around p, in place."""
+        if not outliers.size:
+            return
+        p = p[outliers]
+        lo, hi = self.lo[:, outliers] - p, self.hi[:, outliers] - p
+        near = self.accuracy.reach * np.sqrt(nu)
+        left = np.where(hi < 0, hi, -near).max(axis=0).clip(min=-near)
+        right = np.where(lo > 0, lo, near).min(axis=0).clip(max=near)
+        in_windows = Moments(*(each[outliers] for each in moments))
+        in_gap = self._integrate(self.y[outliers], p, nu, left, right)
+        for each, mixed in zip(moments, mix(stacked([in_windows, in_gap])), strict=True):
+            each[outliers] = mixed
+
+    def _integrate(self, y: Array, p: Array, nu: float, a: Array, b: Array) -> Moments:
+        """The moments of g - p on each interval [a, b] of it. All have shape (k,)."""
+        nodes, weights = gauss(self.accuracy.order)
+        powers = nodes ** np.arange(3)[:, None]  # (3, order)
+        middle, half = (a + b) / 2, np.maximum((b - a) / 2, LEAST_WIDTH)
+        offsets = powers[:2].T @ np.stack([middle, half])  # (order, k), and worked on in place from here
         logs = np.square(offsets)
         logs *= -0.5 / nu
         if self.log_likelihood is not None:
@@ -116,6 +171,8 @@ class Posterior:
             logs += self.log_likelihood(y, offsets)
         peak = logs.max(axis=0)
         logs -= peak
-        mass, first, second = (weights * nodes ** np.arange(3)[:, None]) @ np.exp(logs, out=logs)
+        mass, first, second = (weights * powers) @ np.exp(logs, out=logs)
         first /= mass
-        return peak + np.log(mass * half), middle + half * first, half**2 * (second / mass - first**2)
+        return Moments(
+            peak + np.log(mass * half), middle + half * first, half**2 * (second / mass - first**2)
+        )

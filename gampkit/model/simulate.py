@@ -1,4 +1,4 @@
-"""Draw a signal, a design and its measurements."""
+"""Draw a signal, a design and its measurements, and compare an estimate with the signal."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,23 +6,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .channels import Channel, require_channel
-from .inputs import Array, count, generator, positive, vector
-from .lazy import MEMORY_LIMIT, LazyGaussian
-from .machine import free_memory
+from ..numerics.inputs import Array, vector
+from ..numerics.seeds import generator
+from .channel import Channel, require_channel
+from .design import DESIGN, read_size
 from .prior import Prior, read_prior
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Data:
-    """The n x d design A, the signal x with |x|^2 = d, and the measurements y."""
+    """A simulated problem.
+
+    Attributes
+    ----------
+    A : array of shape (n, d), or LazyGaussian
+        The design, with entries of variance 1/d.
+    x : array of shape (d,)
+        The signal, with squared norm d.
+    y : array of shape (n,)
+        The measurements.
+    """
 
     A: Any
     x: Array
     y: Array
 
     def __repr__(self) -> str:
-        kind = "lazy" if isinstance(self.A, LazyGaussian) else "dense"
+        kind = "dense" if isinstance(self.A, np.ndarray) else "lazy"
         return f"Data(n={self.y.size}, d={self.x.size}, {kind} {self.A.dtype} design)"
 
 
@@ -36,44 +46,65 @@ def simulate(
     lazy: bool = False,
     dtype: DTypeLike | None = None,
 ) -> Data:
-    """Draw x from the prior, A with n = round(delta d) rows of N(0, 1/d) entries, and y from the channel.
+    """Draw a signal x, a Gaussian matrix A, and one measurement from each entry of A @ x.
 
-    `lazy=True` never stores A. `dtype` is float64 for a dense design and float32 for a lazy one, unless told.
+    Parameters
+    ----------
+    channel : Channel
+        How each measurement y comes from its entry of A @ x.
+    d : int
+        The number of unknowns.
+    delta : float
+        Measurements for each unknown: A has n = round(delta * d) rows.
+    prior : Prior or str, optional
+        The law of the entries of x. Gaussian by default.
+    rng : int or numpy.random.Generator, optional
+        The same seed gives the same data.
+    lazy : bool, default False
+        Draw A only as its products are asked for, so that d can be a million. See `LazyGaussian`.
+    dtype : float32 or float64, optional
+        Of A. By default float64 if it is stored, and float32 if it is lazy.
+
+    Returns
+    -------
+    Data
+        `.A`, of shape (n, d), with entries of variance 1/d; `.x`, of shape (d,), with squared norm d; and
+        `.y`, of shape (n,).
+
+    Examples
+    --------
+    >>> data = gk.simulate(gk.LinkChannel("abs(g)"), d=100, delta=3, rng=0)
+    >>> data.A.shape
+    (300, 100)
+    >>> np.allclose(data.y, abs(data.A @ data.x))
+    True
     """
     require_channel(channel)
-    n, d, dtype = design_size(d, delta, lazy, dtype)
+    size = read_size(d, delta, lazy, dtype)
     signal_rng, design_rng, noise_rng = generator(rng).spawn(3)
-    x = read_prior(prior).sample(d, signal_rng)
-    A: Any
-    if lazy:
-        A = LazyGaussian(n, d, design_rng, dtype)
-    else:
-        A = design_rng.standard_normal((n, d), dtype)
-        A *= d**-0.5
-    return Data(A, x, channel.sample(A @ x.astype(dtype), noise_rng))
-
-
-def design_size(d: int, delta: float, lazy: bool, dtype: DTypeLike | None) -> tuple[int, int, np.dtype]:
-    """n, d and the type of the entries; refused if the design would not fit in memory."""
-    d = count("d", d)
-    n = round(positive("delta", delta) * d)
-    dtype = np.dtype(dtype if dtype is not None else np.float32 if lazy else float)
-    if n < 1:
-        raise ValueError(f"delta = {delta} and d = {d} give no measurement: n = round(delta d) is 0")
-    if dtype not in (np.float32, np.float64):
-        raise ValueError(f"dtype must be float32 or float64, not {dtype}")
-    if lazy and 32 * (n + d) * dtype.itemsize > MEMORY_LIMIT:
-        raise MemoryError(f"at {n} x {d}, even a lazy design would not fit in half of this machine's memory")
-    if not lazy and n * d * dtype.itemsize > free_memory():
-        raise MemoryError(
-            f"a dense {n} x {d} matrix needs {n * d * dtype.itemsize / 1e9:.3g} GB, and "
-            f"{free_memory() / 1e9:.3g} GB are free: pass lazy=True, which never stores it"
-        )
-    return n, d, dtype
+    x = read_prior(prior).sample(size.d, signal_rng)
+    A = DESIGN.draw(size, design_rng)
+    return Data(A, x, channel.sample(A @ x.astype(size.dtype), noise_rng))
 
 
 def overlap(estimate: Any, x: Any) -> float:
-    """The signed cosine between two vectors; 0 if either is zero."""
+    """The cosine of the angle between an estimate and the signal.
+
+    Parameters
+    ----------
+    estimate, x : arrays of shape (d,)
+        Their norms do not matter.
+
+    Returns
+    -------
+    float
+        1 for the same direction, -1 for the opposite one, and near 0 for a guess. 0 if either is zero.
+
+    Examples
+    --------
+    >>> gk.overlap([3, 4], [1, 0])
+    0.6
+    """
     a, b = vector("the estimate", estimate), vector("x", x)
     if a.size != b.size:
         raise ValueError(f"the estimate has {a.size} entries but x has {b.size}")

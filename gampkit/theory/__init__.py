@@ -1,1 +1,1 @@
-"""The limits at d = infinity. Nothing here touches a matrix."""
+"""The limits as d -> inf, one file for each result. Nothing here touches a matrix."""

@@ -1,32 +1,44 @@
-"""State evolution of Bayes-optimal GAMP, where the recursion is one number, and its recovery threshold."""
+"""State evolution of Bayes-optimal GAMP, and its recovery threshold. This goes beyond the paper's sections.
 
-import functools
-from collections.abc import Callable
+With posterior means for f and g, the state is one number: the signal-to-noise ratio of v.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 from scipy.optimize import minimize_scalar
-from scipy.special import expit
 
-from ..model.channels import Channel, require_channel
-from ..model.inputs import Array
-from ..model.posterior import FAST
+from ..model.channel import Channel, require_channel
+from ..model.design import DESIGN
 from ..model.prior import Prior, read_prior
-from .joint import JointRule
-from .law import tabulate
-from .limits import Prediction, predict
-from .preprocessing import DEFAULT_FLOOR
+from ..model.support import Sharpness
+from ..numerics.inputs import Array
+from .combination import snr as snr_of
+from .information import information
+from .prediction import Prediction
+from .public import predict
 
-STARTS = ("combined", "linear", "spectral")
-MIN_VARIANCE = 1e-14
-MAX_STEPS = 10_000
-_LOGITS = np.r_[-21:-9:1.5, -9:-5:1.0, -5:4:0.6, 4:8:1.0, 8:15:2.0]
+EXACT_RECOVERY = 1e-14  # an error below this is zero, for a solver in float64
+NOTHING_KNOWN = 1 - 1e-12  # an error above this is the prior's own
+SETTLED = 1e-10  # relative change of the error in one step
+MAX_STEPS = 10_000  # near a threshold the recursion creeps
+LOG_SNRS = np.linspace(-11, 25, 145)  # from knowing nothing to exact recovery, in quarters
+UNBOUNDED = 2  # a need that doubles over the lowest unit of log snr grows without bound
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class BayesLimit:
-    """The mean squared error of each iterate, from the start's own to the fixed point."""
+    """The path of Bayes-optimal GAMP as the dimension grows.
+
+    Attributes
+    ----------
+    mse : array of shape (steps,)
+        The mean squared error of each iterate, from the start's own to the fixed point.
+    overlap : array of shape (steps,)
+        The cosine of each iterate with x.
+    converged : bool
+        Whether the last step is at the fixed point.
+    """
 
     mse: Array
     converged: bool
@@ -45,64 +57,89 @@ class BayesLimit:
 def bayes_state_evolution(
     channel: Channel, delta: float, *, prior: Prior | str | None = None, start: str = "combined"
 ) -> BayesLimit:
-    """The limit of `bayes_gamp` from the same start: nu <- mmse(delta s(nu))."""
-    limit = predict(channel, delta, prior=prior, floor=DEFAULT_FLOOR)
-    rho, information = start_overlap(limit, start), _information(channel)
-    mse = [limit.prior.mmse(rho**2 / (1 - rho**2))]
-    if mse[0] > 1 - 1e-12 and limit.rule.even:  # nothing breaks the symmetry, so it never moves
-        return BayesLimit(np.ones(1), True)
-    for _ in range(MAX_STEPS):
-        if mse[-1] < MIN_VARIANCE or (len(mse) > 1 and abs(mse[-2] - mse[-1]) < 1e-10 * mse[-1]):
-            return BayesLimit(np.array(mse), True)
-        mse.append(limit.prior.mmse(delta * information(mse[-1])))
-    return BayesLimit(np.array(mse), False)
+    """The error that `bayes_gamp` makes at each step, as the dimension grows.
+
+    Parameters
+    ----------
+    channel : Channel
+        How each measurement comes from its entry of A @ x.
+    delta : float
+        Measurements for each unknown, n/d.
+    prior : Prior or str, optional
+        The law of the entries of x. Gaussian by default.
+    start : {"combined", "linear", "spectral"}
+        The estimate that GAMP starts from.
+
+    Returns
+    -------
+    BayesLimit
+        `.mse` and `.overlap`, one for each step up to the fixed point; and `.converged`.
+
+    Examples
+    --------
+    >>> limit = gk.bayes_state_evolution(gk.LinkChannel("sign(g)"), delta=1)
+    >>> print(limit.mse[[0, -1]].round(3))
+    [0.611 0.514]
+    """
+    return bayes_limit(predict(channel, delta, prior=prior, floor="auto"), start)
 
 
-def start_overlap(limit: Prediction, start: str) -> float:
-    if start not in STARTS:
-        raise ValueError(f"start must be one of {', '.join(STARTS)}, not {start!r}")
-    return getattr(limit, start)
+def bayes_limit(limit: Prediction, start: str) -> BayesLimit:
+    """The step of `algorithms/message_passing.py`, with each mean over entries replaced by its limit."""
+    delta, c = limit.delta, DESIGN.c(limit.delta)
+    snr = snr_of(limit.start(start).rho)
+    mse = [limit.prior.mmse(snr)]
+    if mse[0] > NOTHING_KNOWN and limit.preprocessing.even:  # nothing breaks the symmetry, so it never moves
+        return BayesLimit(np.ones(1), converged=True)
+
+    s = information(limit.channel)
+    while not _settled(mse) and len(mse) <= MAX_STEPS:
+        nu = mse[-1] / (1 - c / delta * snr * mse[-1])
+        s_nu = s(nu)
+        snr = delta * s_nu / (1 - c * nu * s_nu)
+        mse.append(limit.prior.mmse(snr))
+    return BayesLimit(np.array(mse), _settled(mse))
+
+
+def _settled(mse: list[float]) -> bool:
+    return mse[-1] < EXACT_RECOVERY or (len(mse) > 1 and abs(mse[-2] - mse[-1]) < SETTLED * mse[-1])
 
 
 def recovery_threshold(channel: Channel, *, prior: Prior | str | None = None) -> float:
-    """The least delta at which the error of Bayes-optimal GAMP tends to 0; inf if there is none.
+    """The number of measurements for each unknown above which `bayes_gamp` finds x exactly.
 
-    It is the supremum over snr of snr/s(mmse(snr)).
+    Parameters
+    ----------
+    channel : Channel
+        How each measurement comes from its entry of A @ x.
+    prior : Prior or str, optional
+        The law of the entries of x. Gaussian by default.
+
+    Returns
+    -------
+    float
+        The least delta = n/d at which the error tends to 0; inf if there is none, as with most noise.
+
+    Examples
+    --------
+    >>> round(gk.recovery_threshold(gk.LinkChannel("abs(g)")), 3)  # real phase retrieval
+    1.128
     """
     require_channel(channel)
-    mixture = read_prior(prior)
-    # A flat link gives s ~ nu^-1/2, which cannot pin down a continuous part of the prior.
-    if not channel.deterministic or (channel.link.flat.all() and any(mixture.variances)):
+    prior = read_prior(prior)
+    # Edges can tell the point masses of a prior apart, but only an exact y pins down a continuous part.
+    if channel.sharpness < (Sharpness.EDGES if prior.discrete else Sharpness.EXACT):
         return np.inf
-    information = _information(channel)
+    s = information(channel)
 
     def needed(log_snr: float) -> float:
+        """The delta at which this snr is a fixed point. Above the largest, every snr grows."""
         snr = np.exp(log_snr)
-        return snr / information(max(mixture.mmse(snr), 1e-300))
+        return snr / s(prior.mmse(snr))
 
-    grid = np.linspace(-11, 25, 145)
-    values = [needed(log_snr) for log_snr in grid]
-    best = int(np.argmax(values))
-    if values[0] > 2 * values[4] and values[0] == values[best]:  # it grows without bound as snr -> 0
+    needs = np.array([needed(log_snr) for log_snr in LOG_SNRS])
+    worst = int(np.argmax(needs))
+    if worst == 0 and needs[0] > UNBOUNDED * needed(LOG_SNRS[0] + 1):
         return np.inf
-    bounds = grid[max(best - 1, 0)], grid[min(best + 1, grid.size - 1)]
-    return float(max(values[best], -minimize_scalar(lambda at: -needed(at), bounds=bounds).fun))
-
-
-@functools.lru_cache(maxsize=64)
-def _information(channel: Channel) -> Callable[[float], float]:
-    """s(nu) = E[g^2] for the Bayes-optimal g: a spline of log s over logit nu, straight beyond its ends."""
-    joint = JointRule(channel, tabulate(channel, tol=1e-5, graded=True), FAST, width=3.3, order=10)
-    logs = []
-    for logit in _LOGITS:
-        weights, _, _, shift = joint(expit(logit), expit(-logit))
-        logs.append(np.log(weights @ shift**2 / expit(logit) ** 2 + 1e-300))
-    spline = make_interp_spline(_LOGITS, logs, k=5)
-    slopes = np.diff(logs)[[0, -1]] / np.diff(_LOGITS)[[0, -1]]
-
-    def information(nu: float) -> float:
-        logit = np.log(nu / max(1 - nu, 1e-300))
-        inside = min(max(logit, _LOGITS[0]), _LOGITS[-1])
-        return float(np.exp(spline(inside) + slopes[int(logit > 0)] * (logit - inside)))
-
-    return information
+    around = LOG_SNRS[max(worst - 1, 0)], LOG_SNRS[min(worst + 1, LOG_SNRS.size - 1)]
+    return float(max(needs[worst], -minimize_scalar(lambda at: -needed(at), bounds=around).fun))

@@ -1,59 +1,70 @@
-"""GAMP as a power method, (66) to (75): its f and g, its state evolution, and the fixed point of Lemma 4."""
+"""GAMP as a power method, Section 5.3: the idea of the proof of Theorem 1.
 
-from typing import Any
+State evolution describes iterates, but xs is an eigenvector. So the paper chooses f and g such that v^1 is
+the linear estimator and v^t tends to the spectral one. State evolution then gives the law of both at once.
 
-import numpy as np
+The iteration (71) is a power method for M_n = A^T Z (Z + delta E[Z (G^2 - 1)])^-1 A, where Z = T(Y). With
+the Z of (82), which `spectral.py` defines, M_n is D/lambda*. Its top eigenvector is then xs.
+"""
 
-from ..model.channels import Channel
-from ..model.inputs import Array, positive
-from .limits import predict
-from .preprocessing import Choice, prepare
+from abc import ABC, abstractmethod
+from math import inf, sqrt
+from typing import NamedTuple
+
+from ..numerics.inputs import Array
+from .law import Law
 
 
-class PowerMethod:
-    """The choice of f and g for which v^1 is the linear estimator and v^t tends to the spectral one.
+class Diagonals(NamedTuple):
+    """The paper's matrices Z_L and Z, at some y and in their shape."""
 
-    Z = scale Z_s/(lambda* - Z_s) is (82), which meets (92) at scale 1. `sign=-1` starts from -T_L.
-    Run it as `gamp(A, y, steps=..., **method.options)`.
-    """
+    z_l: Array  # T_L(y)
+    z: Array  # T(y)
 
-    def __init__(
-        self,
-        channel: Channel,
-        delta: float,
-        *,
-        t_linear: Choice = "optimal",
-        t_spectral: Choice = "optimal",
-        floor: float | None = None,
-        scale: float = 1.0,
-        sign: int = 1,
-    ) -> None:
-        self.limit = limit = predict(channel, delta, t_linear=t_linear, t_spectral=t_spectral, floor=floor)
-        if not limit.linear:
-            raise ValueError("the power method starts from the linear estimator, whose overlap here is 0")
-        if not limit.spectral:
-            raise ValueError(f"delta = {delta} is not above the spectral threshold, so there is no lambda*")
-        self.delta, self.scale, self.sign = limit.delta, positive("scale", scale), np.sign(sign)
-        y, p, m1, m2 = prepare(channel, t_linear, t_spectral, floor)[1][:4]
-        self.table = p, m1, m2, *self.weights(y)
-        z_l, z = self.table[3:]
-        self.mean_z, self.mean_z2, self.mean_z2g2 = p @ z, p @ z**2, p @ (z**2 * m2)
-        self.mean_zl_z_g, self.drift = p @ (z_l * z * m1), p @ (z * (m2 - 1))  # the latter is Delta
-        self._states = [(p @ (z_l * m1), p @ z_l**2 / delta)]  # (75)
 
-    def weights(self, y: Array) -> tuple[Array, Array]:
-        """T_L(y) and T(y), the diagonals of Z_L and Z."""
-        z_l, z_s, _ = self.limit.preprocess(y)
-        return self.sign * z_l, self.scale * z_s / (self.limit.lambda_star - z_s)
+class StateOfV(NamedTuple):
+    """V = mu X + sigma W, as in (52). By (72), the state of U follows from it."""
+
+    mu: float
+    sigma2: float
+
+    @property
+    def beta(self) -> float:
+        """(74): the root mean square of V."""
+        return sqrt(self.mu**2 + self.sigma2)
+
+
+class PowerIteration(ABC):
+    """The functions f and g, and their state evolution. `gk.PowerMethod` builds one for a channel."""
+
+    def __init__(self, law: Law, delta: float) -> None:
+        self.law, self.delta = law, delta
+        E, G, G2 = law.E, law.m1, law.m2
+        Z_L, Z = self.diagonals(law.y)
+
+        self.E_Z = E(Z)
+        self.E_Z2 = E(Z**2)
+        self.E_Z2G2 = E(Z**2 * G2)
+        self.E_ZLZG = E(Z_L * Z * G)
+        self.drift = E(Z * G2) - E(Z)  # E[Z (G^2 - 1)], which (92) sets to 1/delta
+        self.first = StateOfV(mu=E(Z_L * G), sigma2=E(Z_L**2) / delta)  # (75)
+
+    @abstractmethod
+    def diagonals(self, y: Array) -> Diagonals:
+        """T_L(y) and T(y)."""
+
+    # The choice of f and g that turns (48) into (71).
 
     def f(self, t: int, v: Array) -> Array:
         """(68)."""
         return v / self.beta(t)
 
     def g(self, t: int, u: Array, y: Array) -> Array:
-        """(66) and (68)."""
-        z_l, z = self.weights(y)
-        return np.sqrt(self.delta) * u * z if t else z_l / np.sqrt(self.delta)
+        """(66) at t = 0, and (68) from then on."""
+        Z_L, Z = self.diagonals(y)
+        if t == 0:
+            return Z_L / sqrt(self.delta)
+        return sqrt(self.delta) * u * Z
 
     def b(self, t: int) -> float:
         """(69)."""
@@ -61,51 +72,62 @@ class PowerMethod:
 
     def c(self, t: int) -> float:
         """The limit of c_t in (69), which (71) uses in its place."""
-        return np.sqrt(self.delta) * self.mean_z
+        return sqrt(self.delta) * self.E_Z
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """The arguments that make `gamp` run (70) and (71)."""
-        return {"f": self.f, "g": self.g, "b": self.b, "c": self.c, "u0": 1 / self.delta}
+    # Its state evolution.
 
-    def state(self, t: float) -> tuple[float, float]:
-        """mu_{V,t} and sigma_{V,t}^2 by (73). At t = inf, the fixed point of Lemma 4, by (89) and (90)."""
-        if t == np.inf:
-            beta2 = self.delta * self.drift**2
-            total = beta2 + self.mean_z2g2 - self.mean_z2
-            mu = np.sqrt(beta2 * (beta2 - self.mean_z2) / total)
-            return self.sign * mu, beta2 * self.mean_z2g2 / total
-        while len(self._states) < t:
-            mu, sigma2 = self._states[-1]
-            beta2 = mu**2 + sigma2
-            noise = (mu**2 * self.mean_z2g2 + sigma2 * self.mean_z2) / beta2
-            self._states.append((np.sqrt(self.delta / beta2) * mu * self.drift, noise))
-        return self._states[int(t) - 1]
+    def next_state(self, V: StateOfV) -> StateOfV:
+        """(73)."""
+        mu = sqrt(self.delta) * V.mu / V.beta * self.drift
+        sigma2 = (V.mu**2 * self.E_Z2G2 + V.sigma2 * self.E_Z2) / V.beta**2
+        return StateOfV(mu, sigma2)
+
+    def fixed_point(self) -> StateOfV:
+        """Lemma 4: where (73) ends, by (89) and (90). mu keeps its sign, and mu/beta is +-rho_s."""
+        beta2 = self.delta * self.drift**2
+        denominator = beta2 + self.E_Z2G2 - self.E_Z2
+        mu = sqrt(beta2 * (beta2 - self.E_Z2) / denominator)
+        return StateOfV(mu if self.first.mu > 0 else -mu, sigma2=beta2 * self.E_Z2G2 / denominator)
+
+    def state(self, t: float) -> StateOfV:
+        """mu_{V,t} and sigma_{V,t}^2, for t = 1, 2, ... or inf."""
+        if t == inf:
+            return self.fixed_point()
+        V = self.first
+        for _ in range(1, int(t)):
+            V = self.next_state(V)
+        return V
 
     def mu(self, t: float) -> float:
-        return self.state(t)[0]
+        """The size of the signal in v^t."""
+        return self.state(t).mu
 
     def sigma(self, t: float) -> float:
-        return np.sqrt(self.state(t)[1])
+        """The size of the noise in v^t."""
+        return sqrt(self.state(t).sigma2)
 
     def beta(self, t: float) -> float:
-        """(74)."""
-        return np.hypot(self.mu(t), self.sigma(t))
+        """The root mean square of v^t."""
+        return self.state(t).beta
+
+    # The joint law of two iterates. That of v^1 and v^inf is Theorem 1.
 
     def noise_covariance(self, r: int, t: float) -> float:
-        """K(r, t), between the noises of v^r and v^t, for r <= t."""
+        """Between the noises of v^r and v^t, for r <= t. It is E[g_{r-1} g_{t-1}], as sigma^2 is E[g^2]."""
         if t == 1:
-            return self.state(1)[1]
-        mu, beta = self.mu(t - 1), self.beta(t - 1)
+            return self.first.sigma2
+        before_t = self.state(t - 1)
         if r == 1:
-            return mu * self.mean_zl_z_g / (np.sqrt(self.delta) * beta)
-        earlier = self.noise_covariance(r - 1, t - 1)
-        return (self.mu(r - 1) * mu * self.mean_z2g2 + earlier * self.mean_z2) / (self.beta(r - 1) * beta)
-
-    def inner(self, r: int, t: float) -> float:
-        """C(r, t), the limit of <v^r, v^t>/d, for r <= t."""
-        return self.mu(r) * self.mu(t) + self.noise_covariance(r, t)
+            return before_t.mu * self.E_ZLZG / (sqrt(self.delta) * before_t.beta)
+        before_r = self.state(r - 1)
+        signals = before_r.mu * before_t.mu * self.E_Z2G2
+        noises = self.noise_covariance(r - 1, t - 1) * self.E_Z2
+        return (signals + noises) / (before_r.beta * before_t.beta)
 
     def noise_correlation(self, t: float) -> float:
         """E[W_{V,1} W_{V,t}]: (156), or (157) at t = inf."""
         return self.noise_covariance(1, t) / (self.sigma(1) * self.sigma(t))
+
+    def inner(self, r: int, t: float) -> float:
+        """The limit of <v^r, v^t>/d, for r <= t. inner(1, inf)/(beta(1) beta(inf)) is q."""
+        return self.mu(r) * self.mu(t) + self.noise_covariance(r, t)

@@ -1,4 +1,4 @@
-"""The preprocessing functions T_L and T_s, optimal or the user's own, and the table of their law."""
+"""T_L and T_s as a user chooses them: the optimal ones, or text, or callables. And the table of their law."""
 
 import functools
 from collections.abc import Callable, Hashable
@@ -6,140 +6,119 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.channels import BernoulliChannel, Channel, PoissonChannel, require_channel
-from ..model.formula import Formula
-from ..model.inputs import Array, number, require_elementwise
-from ..model.pieces import REACH
-from .law import law, moments, tabulate
+from ..model.channel import Channel, require_channel
+from ..numerics.formula import Formula, require_elementwise
+from ..numerics.inputs import Array, number
+from ..numerics.pieces import REACH
+from .law import Law, PreprocessedLaw, optimal_t_linear, optimal_t_spectral
+from .supremum import supremum
+from .tabulate import REMEMBERED, MomentsOfG, law_of, moments_of, tabulate
 
 Choice = str | Callable
-DEFAULT_FLOOR = -100.0
+Floor = float | str | None
+
+# The optimal T_s has no lower bound as the noise vanishes, and an eigen-solver slows with the width of the
+# spectrum. On y = |G|, this floor costs under 0.001 of overlap at any delta.
+AUTO_FLOOR = -100.0
+NO_SIGN, NO_SIZE = 1e-14, 1e-12  # E[m1^2] and E[(m2 - 1)^2] below these are quadrature's error
+UNBOUNDED_M2 = 0.9 * REACH**2  # an m2 that comes this near the end of the table grows on beyond it
+WIDE_VIEW = 100  # T_s is resolved on the scale of tau, and on this many times that
 
 
-class Table(NamedTuple):
-    """The law of Y, with Z_L = T_L(Y) and Z_s = T_s(Y) at its nodes, and the supremum tau of T_s."""
+class Preprocessed(NamedTuple):
+    """At some y, and in their shape."""
 
-    y: Array
-    p: Array
-    m1: Array
-    m2: Array
     z_l: Array
     z_s: Array
-    tau: float
+    m1: Array
 
 
 class Preprocessing:
-    """T_L and T_s for one channel. The optimal ones are m1 and 1 - 1/m2, or 0 where these say nothing."""
+    """T_L and T_s for one channel, and their `law`. An optimal one is 0 where y has nothing to give it."""
 
     def __init__(self, channel: Channel, t_linear: Choice, t_spectral: Choice, floor: float | None) -> None:
-        self.channel, self.floor, self.joint = channel, floor, t_linear == "joint"
-        self.moments = moments(channel)
-        self._linear = None if t_linear in ("optimal", "joint") else Formula(t_linear, "t_linear", "y")
-        self._spectral = None if t_spectral == "optimal" else Formula(t_spectral, "t_spectral", "y")
-        own = law(channel)
-        self.even = bool(own.p @ own.m1**2 < 1e-14)
-        self._blind = bool(own.p @ (own.m2 - 1) ** 2 < 1e-12)
+        self.channel, self.floor = channel, floor
+        self.joint = t_linear == "joint"
+        self._own_linear = None if t_linear in ("optimal", "joint") else Formula(t_linear, "t_linear", "y")
+        self._own_spectral = None if t_spectral == "optimal" else Formula(t_spectral, "t_spectral", "y")
+        self._moments = moments_of(channel)
+        plain = law_of(channel)
+        self.even = plain.E(plain.m1**2) < NO_SIGN
+        self._blind_to_size = plain.E((plain.m2 - 1) ** 2) < NO_SIZE
+        self.law = self._tabulate(plain)
 
-    def __call__(self, y: Array, m1: Array, m2: Array) -> tuple[Array, Array]:
-        z_l = self._linear(y) if self._linear else m1
-        z_s = self._t_spectral(y) if self._spectral else self._floored((1 - 1 / m2) * (not self._blind))
+    def __call__(self, y: Array) -> Preprocessed:
+        return self._at(y, self._moments(y))
+
+    def is_current(self) -> bool:
+        """Whether the table still holds: a callable may read a variable that has changed since."""
+        now = self._at(self.law.y, self.law)
+        return np.array_equal(now.z_l, self.law.z_l) and np.array_equal(now.z_s, self.law.z_s)
+
+    def _at(self, y: Array, moments: MomentsOfG | Law) -> Preprocessed:
+        z_l = self._own_linear(y) if self._own_linear else optimal_t_linear(moments.m1)
+        if self._own_spectral:
+            z_s = self._own_spectral(y)
+        else:
+            z_s = np.zeros(y.shape) if self._blind_to_size else optimal_t_spectral(moments.m2)
+        z_s = self._floored(z_s)
         for name, z in ("t_linear", z_l), ("t_spectral", z_s):
             if not np.isfinite(z).all():
                 raise ValueError(f"{name} is not finite at y = {y[~np.isfinite(z)][0]:.4g}, which can occur")
-        return z_l * (not self.even), z_s
+        return Preprocessed(np.zeros(y.shape) if self.even else z_l, z_s, moments.m1)
 
-    def _floored(self, z: Array) -> Array:
-        return z if self.floor is None else np.maximum(z, self.floor)
+    def _floored(self, z_s: Array) -> Array:
+        return z_s if self.floor is None else np.maximum(z_s, self.floor)
 
-    def _t_spectral(self, y: Array) -> Array:
-        assert self._spectral
-        return self._floored(self._spectral(y))
-
-    def tabulate(self) -> Table:
-        y, p, m1, m2 = own = law(self.channel)
-        for formula in filter(None, (self._linear, self._spectral)):
-            require_elementwise(formula.name, formula, y)
-        tau = self._supremum(y) if self._spectral else 0.0
-        z_l, z_s = self(y, m1, m2)
-        if self._linear or self._spectral or (self.floor is not None and z_s.min() <= self.floor):
-            size = tau or 1.0
-
-            def tests(y: Array, m1: Array, m2: Array) -> list[Array]:
-                z_l, z_s = self(y, m1, m2)
-                bounded = [np.arctan(z_s / size), np.arctan(z_s / size / 100)]
-                return [z_l, z_l**2, *bounded] if self._linear else bounded
-
-            y, p, m1, m2 = own = tabulate(self.channel, tests)
-            z_l, z_s = self(y, m1, m2)
-        if self._linear and not self.even and not z_l.any():
-            raise ValueError("t_linear is zero for every y that can occur: its weights are all zero")
-        if not self._spectral and m2.max() > 0.9 * REACH**2:  # m2 grows on beyond the table
-            tau = 1.0
-        return Table(*own, z_l, z_s, max(tau, z_s.max()))
-
-    def _supremum(self, y: Array) -> float:
-        """sup T_s; refused if it still grows on a closer look at its peak, or further into the tails."""
-        channel, far = self.channel, np.geomspace(1, 1e12, 400).reshape(2, -1)
-        beyond = [channel.link(sign * REACH * far) for sign in (1, -1)]
-        if isinstance(channel, BernoulliChannel):
-            beyond = tails = [np.zeros((2, 1))]
-        elif isinstance(channel, PoissonChannel):
-            beyond = tails = [np.ceil(far)]
-        elif channel.deterministic:
-            tails = beyond
+    def _tabulate(self, law: Law) -> PreprocessedLaw:
+        own = [formula for formula in (self._own_linear, self._own_spectral) if formula]
+        for formula in own:
+            require_elementwise(formula.name, formula, law.y)
+        if t_spectral := self._own_spectral:
+            tau = supremum(lambda y: self._floored(t_spectral(y)), self.channel, repr(t_spectral))
         else:
-            tails = [y.max() + channel.noise_std * far, y.min() - channel.noise_std * far]
+            tau = 1.0 if law.m2.max() > UNBOUNDED_M2 else 0.0
 
-        def peak(y: Array) -> float:
-            return float(np.fmax.reduce(self._t_spectral(y[np.isfinite(y)]), initial=-np.inf))
+        z = self._at(law.y, law)
+        if own or (z.z_s == self.floor).any():  # they may have kinks and jumps that the plain table misses
+            law = tabulate(self.channel, functools.partial(self._tests, tau or 1.0))
+            z = self._at(law.y, law)
+        if self._own_linear and not self.even and not z.z_l.any():
+            raise ValueError("t_linear is zero for every y that can occur: its weights are all zero")
+        return PreprocessedLaw(law.y, law.p, law.m1, law.m2, z_l=z.z_l, z_s=z.z_s, tau=max(tau, z.z_s.max()))
 
-        close = closer = peak(y)
-        if not isinstance(channel, BernoulliChannel | PoissonChannel):
-            lo, hi = (-REACH, REACH) if channel.deterministic else (y.min(), y.max())
-            points = np.unique(np.r_[np.linspace(lo, hi, 2**14), [] if channel.deterministic else y])
-            for zoom in range(6):
-                z = self._t_spectral(channel.link(points) if channel.deterministic else points)
-                best = int(np.argmax(np.where(np.isnan(z), -np.inf, z)))
-                closer = max(closer, z[best])
-                close = closer if zoom <= 2 else close
-                points = np.linspace(points[max(best - 1, 0)], points[min(best + 1, z.size - 1)], 128)
-        near, further = (max(close, peak(rows)) for rows in np.concatenate(tails, axis=1))
-        if np.inf in (closer, further, near) or max(closer - close, further - near) > 0.05 * abs(near):
-            raise ValueError(
-                f"t_spectral = {self._spectral} is unbounded above on the y of {channel}, so the "
-                "theory does not apply. Clip it, as in min(y, 3)"
-            )
-        if closer <= 0:
-            state = "its weights are all zero" if not self._t_spectral(y).any() else "it is never positive"
-            raise ValueError(f"t_spectral must be positive for some y that can occur, but {state}")
-        return max(closer, peak(np.concatenate(beyond, axis=1)[1]))
+    def _tests(self, tau: float, nodes: Law) -> list[Array]:
+        z = self._at(nodes.y, nodes)
+        bounded = [np.arctan(z.z_s / tau), np.arctan(z.z_s / tau / WIDE_VIEW)]
+        return [z.z_l, z.z_l**2, *bounded] if self._own_linear else bounded
 
 
-def prepare(
-    channel: Channel, t_linear: Choice, t_spectral: Choice, floor: float | None
-) -> tuple[Preprocessing, Table]:
-    """The preprocessing and its table, remembered so that a curve over delta integrates once."""
+_remembered = functools.lru_cache(REMEMBERED)(Preprocessing)
+
+
+def prepare(channel: Channel, t_linear: Choice, t_spectral: Choice, floor: Floor) -> Preprocessing:
+    """The preprocessing that a user asks for. It is remembered, so a curve over delta integrates once."""
     require_channel(channel)
+    t_linear, t_spectral = _read_choice("t_linear", t_linear), _read_choice("t_spectral", t_spectral)
+    arguments = channel, t_linear, t_spectral, _read_floor(floor, t_spectral)
+    if not isinstance(t_linear, Hashable) or not isinstance(t_spectral, Hashable):
+        return Preprocessing(*arguments)
+    if (callable(t_linear) or callable(t_spectral)) and not _remembered(*arguments).is_current():
+        _remembered.cache_clear()
+    return _remembered(*arguments)
+
+
+def _read_choice(name: str, choice: Choice) -> Choice:
+    if isinstance(choice, str):
+        return choice.strip().lower()
+    if not callable(choice):
+        raise ValueError(f"{name} must be 'optimal', text in y or a callable, not {choice!r:.60}")
+    return choice
+
+
+def _read_floor(floor: Floor, t_spectral: Choice) -> float | None:
+    if isinstance(floor, str) and floor == "auto":
+        return AUTO_FLOOR if t_spectral == "optimal" else None
     if floor is not None and number("floor", floor) > 0:
         raise ValueError(f"floor clips T_s from below, so it must not be positive, but is {floor}")
-    choices = []
-    for name, choice in ("t_linear", t_linear), ("t_spectral", t_spectral):
-        if not isinstance(choice, str) and not callable(choice):
-            raise ValueError(f"{name} must be 'optimal', text in y or a callable, not {choice!r:.60}")
-        choices.append(choice.strip().lower() if isinstance(choice, str) else choice)
-    build = _prepare if all(isinstance(choice, Hashable) for choice in choices) else _prepare.__wrapped__
-    rule, table = build(channel, *choices, floor)
-    if any(map(callable, choices)):  # a callable may read a variable that has changed since
-        now = rule(table.y, table.m1, table.m2)
-        if not (np.array_equal(now[0], table.z_l) and np.array_equal(now[1], table.z_s)):
-            _prepare.cache_clear()
-            rule, table = _prepare(channel, *choices, floor)
-    return rule, table
-
-
-@functools.lru_cache(maxsize=64)
-def _prepare(
-    channel: Channel, t_linear: Choice, t_spectral: Choice, floor: float | None
-) -> tuple[Preprocessing, Table]:
-    rule = Preprocessing(channel, t_linear, t_spectral, floor)
-    return rule, rule.tabulate()
+    return None if floor is None else float(floor)

@@ -2,10 +2,11 @@
 
 from .bayes import BAYES_MODELS, bayes_checks
 from .exact import identity_checks, recursion_checks
-from .iteration import lemma6_checks, proof_terms, state_checks
+from .iteration import lemma6_checks, state_checks
+from .ladder import Ladder
 from .models import MODELS, Model
-from .rule import CheckFailure, Ladder, require
 from .theorem import theorem_checks
+from .verdict import CheckFailure, require
 
 __all__ = [
     "BAYES_MODELS",
@@ -16,7 +17,6 @@ __all__ = [
     "bayes_checks",
     "identity_checks",
     "lemma6_checks",
-    "proof_terms",
     "recursion_checks",
     "require",
     "state_checks",

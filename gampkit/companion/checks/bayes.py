@@ -1,57 +1,59 @@
 """Bayes-optimal GAMP from each start, and the jointly tuned combination."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ...algorithms.bayes_gamp import refine
-from ...algorithms.combination import combine, plan
-from ...algorithms.estimators import linear, rescaled
-from ...algorithms.start import starting_point
-from ...model.design import Design
-from ...model.simulate import overlap
-from ...theory.bayes import STARTS, bayes_state_evolution
-from .models import LINKS, Model
-from .rule import Ladder, Measure
+from ...model.simulate import Data
+from ...numerics.inputs import Array
+from ...theory.bayes import bayes_limit
+from ..estimators import Theory, Trial
+from ..scoring import score, squared_error
+from .ladder import Case, Ladder
+from .models import FOLDED, LEANING, Model, Recipe
+from .verdict import Measure
 
 # A binary signal is recovered exactly at this delta, which leaves no error to measure.
-BAYES_MODELS = [(LINKS[0], "gaussian"), (LINKS[1], "sparse:0.5")]
+BAYES_MODELS = [Recipe(LEANING, "gaussian"), Recipe(FOLDED, "sparse:0.5")]
 FIRST_STEPS = 3
+STEPS = {"combined": 200, "linear": FIRST_STEPS, "spectral": FIRST_STEPS}  # only one runs to its end
+USUAL_STEPS = 110  # of all the solvers in one trial, on the high side
+JOINT, GAMP = "joint tuning", "Bayes GAMP"
+
+
+class Expected(NamedTuple):
+    theory: Theory
+    joint: float  # the overlap of the jointly tuned combination
+    errors: dict[str, Array]  # at each step, from each start
 
 
 def bayes_checks(models: Sequence[Model], ladder: Ladder) -> pd.DataFrame:
     """The error of the first steps from each start, and of the last from the combination."""
     cases = []
     for model in models:
-        setting = model.channel, model.delta
-        errors = {name: bayes_state_evolution(*setting, prior=model.prior, start=name).mse for name in STARTS}
-        limits = (plan(*setting, prior=model.prior, t_linear=choice) for choice in ("optimal", "joint"))
-        cases.append((model, (*limits, errors)))
-    return ladder.climb(_bayes_trial, cases, 110)
+        theory = Theory(model.channel, model.delta, model.prior)
+        errors = {start: bayes_limit(theory.asked, start).mse for start in STEPS}
+        cases.append(Case(model, Expected(theory, theory.joint.combined, errors)))
+    return ladder.climb(_bayes_trial, cases, USUAL_STEPS)
 
 
-def _bayes_trial(model: Model, theory: tuple, d: int, rng: np.random.Generator) -> Iterator[Measure]:
-    limit, joint, errors = theory
-    data = model.simulate(d, rng)
-    design, x, y = Design(data.A), data.x, data.y
-    first = combine(design, y, limit)
+def _bayes_trial(case: Case, data: Data) -> Iterator[Measure]:
+    theory, joint, errors = case.theory
+    limit, x = theory.asked, data.x
+    trial = Trial(data.A, data.y, theory)
 
-    tuned = rescaled(
-        joint.weights[0] * linear(design, joint.t_linear(y)).vector + joint.weights[1] * first.spectral
-    )
-    yield Measure("jointly tuned combination", "joint tuning", joint.combined, overlap(tuned, x), True)
-    gain = overlap(tuned, x) - overlap(first.combined, x)
-    yield Measure("gain from joint tuning", "joint tuning", joint.combined - limit.combined, gain)
+    plain = score(trial.asked.combined, x, limit)
+    tuned = score(trial.joint.combined, x, limit)
+    yield Measure("jointly tuned combination", JOINT, joint, tuned, is_overlap=True)
+    yield Measure("gain from joint tuning", JOINT, joint - limit.combined, tuned - plain)
 
-    for name in STARTS:
-        start = starting_point(design, first, name)
-        fit = refine(design, y, limit, start, 200 if name == "combined" else FIRST_STEPS, keep=True)
+    for start, steps in STEPS.items():
+        fit = refine(trial.asked, start, max_steps=steps, keep=True)
         for t in range(1, FIRST_STEPS):
-            error = np.mean((fit.history.x[t] - x) ** 2)
-            yield Measure(f"error of step {t + 1}, {name} start", "Bayes GAMP", errors[name][t], error)
-        if name == "combined":
-            yield Measure(
-                "error at the fixed point", "Bayes GAMP", errors[name][-1], np.mean((fit.x - x) ** 2)
-            )
-            yield Measure("variance at the fixed point", "Bayes GAMP", errors[name][-1], fit.variance)
+            error = squared_error(fit.history.x[t], x, limit)
+            yield Measure(f"error of step {t + 1}, {start} start", GAMP, errors[start][t], error)
+        if steps > FIRST_STEPS:
+            yield Measure("error at the fixed point", GAMP, errors[start][-1], squared_error(fit.x, x, limit))
+            yield Measure("variance at the fixed point", GAMP, errors[start][-1], fit.variance)

@@ -1,0 +1,169 @@
+"""The trials behind the notebooks' figures. Each function gives a tidy table, with the theory beside them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..algorithms.bayes_gamp import refine
+from ..algorithms.combination import TOL, Pair
+from ..algorithms.public import gamp, spectral_estimator
+from ..model.channel import Channel
+from ..model.simulate import Data, overlap
+from ..numerics.inputs import Array
+from ..numerics.matrix import as_matrix
+from ..theory.bayes import bayes_limit
+from ..theory.prediction import Prediction
+from ..theory.proof import proof_limits
+from ..theory.public import PowerMethod, predict, state_evolution
+from .checks.iteration import EIGEN_STEPS, proof_run
+from .estimators import ESTIMATORS, Gamp, Theory, Trial, read_estimators
+from .scoring import score, squared_error
+from .sweep import sweep
+from .trials import Experiment, Row, Setting, eigen_steps, repeat
+
+CURVE_POINTS = 150  # enough for a line to look smooth at a threshold
+SECOND_EIGENVALUE_STEPS = 150  # it converges more slowly than the first
+
+
+def fine_grid(deltas: Iterable[float], points: int = CURVE_POINTS) -> Array:
+    """Shape (points,): over the range of the deltas, or around the only one."""
+    low, high = min(deltas), max(deltas)
+    return np.linspace(low, high, points) if low < high else np.linspace(low / 2, 1.5 * low, points)
+
+
+def sweep_with_curves(channel: Channel, deltas: Sequence[float], **options: Any) -> pd.DataFrame:
+    """A sweep, followed by its theory alone on a fine grid. The column `source` says which a row is."""
+    trials = sweep(channel, deltas, **options).assign(source="trial")
+    options["trials"] = 0
+    theory = sweep(channel, fine_grid(deltas), **options).assign(source="theory")
+    return pd.concat([trials, theory], ignore_index=True).astype({"trial": "Int64"})
+
+
+def overlap_against_theta(setting: Setting, thetas: Array, *, trials: int, seed: int) -> pd.DataFrame:
+    """The `overlap` of theta xL + xs at each `theta`."""
+    limit = _limit(setting)
+
+    def measure(data: Data) -> Iterator[Row]:
+        pair = Pair(as_matrix(data.A), data.y, limit)
+        for theta, predicted in zip(thetas, limit.overlap_at(thetas), strict=True):
+            found = score(theta * pair.linear + pair.spectral, data.x, limit)
+            yield {"theta": theta, "overlap": found, "predicted": predicted}
+
+    steps = eigen_steps(limit, setting.d)
+    return repeat([Experiment(setting=setting, measure=measure, steps=steps, trials=trials)], seed)
+
+
+def top_of_spectrum(
+    channel: Channel, deltas: Sequence[float], *, d: int, trials: int, seed: int, **options: Any
+) -> pd.DataFrame:
+    """D's `top_eigenvalue`, its second one as `bulk_edge`, and the size of the `spectral` overlap.
+
+    `options` are `predict`'s. The limits follow on a fine grid, and the column `source` says which a row is.
+    """
+    columns = "top_eigenvalue", "bulk_edge", "spectral"
+
+    def measure(limit: Prediction, data: Data) -> Iterator[Row]:
+        top = spectral_estimator(data.A, limit.t_spectral(data.y), tol=TOL, min_steps=SECOND_EIGENVALUE_STEPS)
+        found = top.eigenvalue, top.second_eigenvalue, abs(overlap(top.vector, data.x))
+        yield dict(zip(columns, found, strict=True)) | {"converged": top.converged, "source": "trial"}
+
+    experiments = []
+    for delta in deltas:
+        limit = predict(channel, delta, **options)
+        steps = max(eigen_steps(limit, d), SECOND_EIGENVALUE_STEPS)
+        setting = Setting(channel, delta, d)
+        experiments.append(
+            Experiment(setting=setting, measure=partial(measure, limit), steps=steps, trials=trials)
+        )
+    limits = [predict(channel, delta, **options) for delta in fine_grid(deltas)]
+    theory = pd.DataFrame(
+        {column: [getattr(each, column) for each in limits] for column in ("delta", *columns)}
+    )
+    return pd.concat([repeat(experiments, seed), theory.assign(d=np.inf, source="theory")], ignore_index=True)
+
+
+def signal_and_noise(
+    setting: Setting, f: Callable, g: Callable, *, steps: int, u0: float, trials: int, seed: int
+) -> pd.DataFrame:
+    """`mu` and `sigma` of GAMP's v^t at each step `t`, with `predicted_mu` and `predicted_sigma`."""
+    states = state_evolution(setting.channel, setting.delta, f, g, steps=steps, prior=setting.prior, u0=u0)
+
+    def measure(data: Data) -> Iterator[Row]:
+        for t, v in gamp(data.A, data.y, f, g, steps=steps, u0=u0).v.items():
+            mu = v @ data.x / setting.d
+            found = {"t": t, "mu": mu, "sigma": np.std(v - mu * data.x)}
+            yield found | {"predicted_mu": states.mu_v[t], "predicted_sigma": states.sigma_v[t]}
+
+    return repeat([Experiment(setting=setting, measure=measure, steps=steps, trials=trials)], seed)
+
+
+def proof_terms(setting: Setting, method: PowerMethod, *, steps: int, trials: int, seed: int) -> pd.DataFrame:
+    """Each term of `proof_limits` at each step `t`, with its limit in a column that ends in `_limit`."""
+
+    def measure(data: Data) -> Iterator[Row]:
+        for t, terms in proof_run(method, data, steps).terms.items():
+            yield (
+                {"t": t} | terms | {f"{name}_limit": value for name, value in proof_limits(method, t).items()}
+            )
+
+    experiment = Experiment(setting=setting, measure=measure, steps=EIGEN_STEPS + 2 * steps, trials=trials)
+    return repeat([experiment], seed)
+
+
+def norm_of_iterates(
+    setting: Setting, method: PowerMethod, dimensions: Sequence[int], *, steps: int, trials: int, seed: int
+) -> pd.DataFrame:
+    """The `mean_square` of the power method's v^t at each step `t`, in each of these dimensions."""
+
+    def measure(data: Data) -> Iterator[Row]:
+        for t, v in gamp(data.A, data.y, steps=steps, **method.options).v.items():
+            yield {"t": t, "mean_square": np.mean(v**2), "predicted": method.beta(t) ** 2}
+
+    settings = [replace(setting, d=d) for d in dimensions]
+    return repeat(
+        [Experiment(setting=each, measure=measure, steps=steps, trials=trials) for each in settings], seed
+    )
+
+
+def gamp_errors(setting: Setting, *, steps: int, trials: int, seed: int) -> pd.DataFrame:
+    """The `mse` of Bayes-optimal GAMP at each step `t`, for the `estimator` of each `start`."""
+    limit = _limit(setting)
+    runs = [estimator for estimator in ESTIMATORS.values() if isinstance(estimator, Gamp)]
+    predicted = {run.start: bayes_limit(limit, run.start).mse for run in runs}
+
+    def measure(data: Data) -> Iterator[Row]:
+        pair = Pair(as_matrix(data.A), data.y, limit)
+        paths = {run.start: refine(pair, run.start, max_steps=steps, keep=True).history.x for run in runs}
+        for run, t in product(runs, range(steps)):
+            path = paths[run.start]
+            error = squared_error(path[min(t, len(path) - 1)], data.x, limit)  # a run that has settled stays
+            found = {"estimator": run.name, "start": run.start, "t": t + 1, "mse": error}
+            yield found | {"predicted": predicted[run.start].take(t, mode="clip")}
+
+    most = eigen_steps(limit, setting.d) + len(runs) * steps
+    return repeat([Experiment(setting=setting, measure=measure, steps=most, trials=trials)], seed)
+
+
+def run_estimators(data: Data, channel: Channel, names: Sequence[str]) -> pd.DataFrame:
+    """Some estimators of `sweep` on these data: each one's `estimate`, `overlap` and `predicted` limit."""
+    theory = Theory(channel, data.y.size / data.x.size)
+    trial, rows = Trial(data.A, data.y, theory), []
+    for estimator in read_estimators(names):
+        estimate, converged = estimator.run(trial)
+        row = {"estimator": estimator.name, "d": data.x.size, "predicted": estimator.limit(theory)}
+        row |= {
+            "overlap": score(estimate, data.x, theory.asked),
+            "converged": converged,
+            "estimate": estimate,
+        }
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _limit(setting: Setting) -> Prediction:
+    return predict(setting.channel, setting.delta, prior=setting.prior, floor="auto")

@@ -1,0 +1,22 @@
+"""An estimate against the true x. This is the one place where a sign that no data can show is forgiven."""
+
+import numpy as np
+
+from ..model.simulate import overlap
+from ..numerics.inputs import Array
+from ..theory.prediction import Prediction
+
+
+def facing(x: Array, estimate: Array, limit: Prediction) -> Array:
+    """x, shape (d,); or -x if that is nearer to the estimate, and gives the same data."""
+    return -x if limit.up_to_sign and estimate @ x < 0 else x
+
+
+def score(estimate: Array, x: Array, limit: Prediction) -> float:
+    """The overlap, which is signed unless x is known only up to sign."""
+    return overlap(estimate, facing(x, estimate, limit))
+
+
+def squared_error(estimate: Array, x: Array, limit: Prediction) -> float:
+    """The mean over the entries."""
+    return float(np.mean((estimate - facing(x, estimate, limit)) ** 2))

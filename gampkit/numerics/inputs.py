@@ -1,0 +1,69 @@
+"""Numbers and arrays as users bring them, made clean or refused with the cause."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[Any]
+Function = Callable[[Array], Array]
+
+TINY = 1e-300  # stands in for 0 under a division or a logarithm
+
+
+def number(name: str, value: Any) -> float:
+    """One finite real number."""
+    array = np.asarray(value)
+    if array.ndim or array.dtype.kind not in "iuf" or not np.isfinite(array):
+        raise ValueError(f"{name} must be one finite real number, not {value!r}")
+    return float(array)
+
+
+def positive(name: str, value: Any) -> float:
+    """One number above zero."""
+    if number(name, value) <= 0:
+        raise ValueError(f"{name} must be positive, not {value}")
+    return float(value)
+
+
+def count(name: str, value: Any, least: int = 1) -> int:
+    """A whole number; 1e5 is one."""
+    if number(name, value) % 1:
+        raise ValueError(f"{name} must be a whole number, not {value}")
+    if value < least:
+        raise ValueError(f"{name} must be {'positive' if least else '0 or more'}, not {value}")
+    return int(value)
+
+
+def real(name: str, values: Any) -> Array:
+    """An array of real numbers, of any shape. It is not copied if it is one already."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries: drop those rows, or fill them")
+    try:
+        array = np.asarray(values.toarray() if sparse.issparse(values) else values)
+        if array.dtype == object:
+            array = array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a full array of real numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype.name}")
+    return array
+
+
+def vector(name: str, values: Any, rows: int | None = None) -> Array:
+    """A finite float64 copy of a list, row or column, with shape (rows,) if A's `rows` are given."""
+    array = real(name, values)
+    long_axes = sum(length != 1 for length in array.shape)
+    if long_axes > 1 or array.size == 0:
+        raise ValueError(f"{name} must be one row or one column of numbers, but has shape {array.shape}")
+    array = array.astype(float).ravel()
+    if rows is not None and array.size != rows:
+        raise ValueError(
+            f"{name} has {array.size} entries but A has {rows} rows. A is n x d, with one row "
+            "for each measurement: is it transposed?"
+        )
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} has NaN or infinity at index {np.argmin(np.isfinite(array))}")
+    return array

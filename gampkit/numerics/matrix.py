@@ -1,0 +1,182 @@
+"""The one way in which algorithms see A: products with A and A^T, whatever kind of matrix it is."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator
+
+from . import machine
+from .inputs import Array, Function, real
+from .lazy import LazyOperator
+from .seeds import fixed_rng
+
+PROBES = 16  # products that estimate the rows' norms; as one block, they cost about as much as three
+SINGLE_RANGE = 1e-6, 1e6  # entries of this size leave float32 room for products and their squares
+SAMPLED_ROWS = 4  # enough to see the size of the entries
+ONE_THREAD_BLOCK = 2**19  # bytes of rows that stay in one core's cache between A and A^T
+THREADED_BLOCK = 2**21  # BLAS shares out only blocks this large
+
+
+class Matrix:
+    """An n x d operator or sparse matrix. Products come back in float64. A is never written to."""
+
+    lazy = False
+
+    def __init__(self, A: Any, dtype: np.dtype) -> None:
+        self._A, self.dtype = A, dtype
+        self.n, self.d = A.shape
+        self.delta = self.n / self.d
+
+    def dot(self, v: Array) -> Array:
+        """A v: from shape (d,) to shape (n,), or from (d, k) to (n, k)."""
+        return self._product(self._A, v)
+
+    def tdot(self, u: Array) -> Array:
+        """A^T u: from shape (n,) to shape (d,)."""
+        try:
+            return self._product(self._A.T, u)
+        except NotImplementedError:
+            raise ValueError("the LinearOperator A needs rmatvec, the product with its transpose") from None
+
+    def gram(self, weights: Array) -> Function:
+        """v -> A^T diag(weights) A v, for weights of shape (n,) and of moderate size."""
+        return lambda v: self.tdot(weights * self.dot(v))
+
+    @property
+    def products_left(self) -> float:
+        return np.inf
+
+    @property
+    def rough(self) -> "Matrix":
+        """A form of A that is good to float32's rounding, and as fast as any."""
+        return self
+
+    @cached_property
+    def row_powers(self) -> Array:
+        """An estimate of each row's squared norm, shape (n,), from fixed orthonormal probes."""
+        gaussian = fixed_rng("row probes").standard_normal((self.d, min(PROBES, self.d)))
+        probes = np.linalg.qr(gaussian).Q
+        return self.d * np.mean(nonzero(self.rough.dot(probes)) ** 2, axis=1)
+
+    def _product(self, matrix: Any, vector: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return _finite(real("A", matrix @ vector.astype(self.dtype, copy=False)).astype(float))
+
+
+class Dense(Matrix):
+    """An array, contiguous in either order."""
+
+    def gram(self, weights: Array) -> Function:
+        A = self._A
+        if not A.flags.c_contiguous:
+            return super().gram(weights)
+        block_bytes = ONE_THREAD_BLOCK if machine.blas_threads() == 1 else THREADED_BLOCK
+        height = block_bytes // A[0].nbytes + 1
+        weights = weights.astype(self.dtype)
+        blocks = [(A[i : i + height], weights[i : i + height]) for i in range(0, self.n, height)]
+
+        def product(v: Array) -> Array:
+            v = v.astype(A.dtype, copy=False)
+            total = np.zeros(self.d, A.dtype)
+            with np.errstate(all="ignore"):
+                for rows, their_weights in blocks:
+                    total += (their_weights * (rows @ v)) @ rows
+            return _finite(total)
+
+        return product
+
+    @property
+    def rough(self) -> Matrix:
+        return self._single or self
+
+    @cached_property
+    def _single(self) -> Matrix | None:
+        """A copy in float32, whose products are over twice as fast; None if it is needless or too large."""
+        smallest, largest = SINGLE_RANGE
+        in_range = smallest < np.abs(self._A[:SAMPLED_ROWS]).max() < largest
+        if self.dtype == np.float32 or not in_range or self._A.nbytes > machine.free_memory():
+            return None
+        with np.errstate(over="ignore"):
+            return as_matrix(self._A.astype(np.float32))
+
+
+class Lazy(Matrix):
+    """A matrix that is drawn as it is asked for. It minds its own scale and its own memory."""
+
+    lazy = True
+
+    def gram(self, weights: Array) -> Function:
+        return partial(self._A.gram, weights.astype(self.dtype))
+
+    @property
+    def products_left(self) -> float:
+        return self._A.products_left
+
+    def _product(self, matrix: Any, vector: Array) -> Array:
+        return (matrix @ vector).astype(float)
+
+
+class Scaled(Matrix):
+    """Another Matrix, divided by `scale`."""
+
+    def __init__(self, unscaled: Matrix, scale: float) -> None:
+        super().__init__(unscaled._A, unscaled.dtype)
+        self.unscaled, self.scale, self.lazy = unscaled, scale, unscaled.lazy
+
+    def dot(self, v: Array) -> Array:
+        return self.unscaled.dot(v) / self.scale
+
+    def tdot(self, u: Array) -> Array:
+        return self.unscaled.tdot(u) / self.scale
+
+    def gram(self, weights: Array) -> Function:
+        return self.unscaled.gram(weights / self.scale**2)
+
+    @property
+    def products_left(self) -> float:
+        return self.unscaled.products_left
+
+    @property
+    def rough(self) -> "Scaled":
+        return Scaled(self.unscaled.rough, self.scale)
+
+
+def as_matrix(A: Any) -> Matrix:
+    """A user's A, which may be anything like an array, a sparse matrix, an operator or a lazy design."""
+    if sparse.issparse(A):
+        A = A.tocsr()
+    elif hasattr(A, "matvec"):
+        A = aslinearoperator(A)
+    else:
+        A = real("A", A)
+    if len(A.shape) != 2 or 0 in A.shape:
+        raise ValueError(f"A must be an n x d matrix, but has shape {A.shape}")
+    if np.dtype(A.dtype).kind == "c":
+        raise ValueError("A must hold real numbers, not complex ones")
+
+    dtype = np.dtype(np.float32 if A.dtype in (np.float16, np.float32) else float)
+    if isinstance(A, np.ndarray):
+        return Dense(A.astype(dtype, copy=not A.flags.forc), dtype)
+    if sparse.issparse(A):
+        return Matrix(A.astype(dtype, copy=False), dtype)
+    return Lazy(A, dtype) if isinstance(A, LazyOperator) else Matrix(A, dtype)
+
+
+def rescaled(x: Array) -> Array:
+    """x, of shape (d,), with norm sqrt(d); unless it is zero."""
+    return x * (np.sqrt(x.size) / (np.linalg.norm(x) or 1))
+
+
+def nonzero(product: Array) -> Array:
+    """The product with A, unless it shows that A has nothing to give."""
+    if not product.any():
+        raise ValueError("A is all zero, or its rows cancel under these weights")
+    return product
+
+
+def _finite(product: Array) -> Array:
+    if not np.isfinite(product).all():
+        raise ValueError("A has NaN or infinite entries, or entries so large that a product overflows")
+    return product

@@ -1,0 +1,66 @@
+"""A growing stack of vectors, as Lanczos and a lazy matrix both keep."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .inputs import Array
+
+BLOCK_ENTRIES = 2**23  # a block is allocated whole, so it is kept to tens of megabytes,
+LEAST_HEIGHT, MOST_HEIGHT = 16, 512  # but tall enough for BLAS to run at speed
+
+
+class Projection(NamedTuple):
+    weights: Array  # (count,): the vector's coordinates along the rows
+    remainder: float  # the norm of what is left
+
+
+class Rows:
+    """`count` vectors of one `length`, held in blocks so that growing never copies them."""
+
+    def __init__(self, length: int, dtype: DTypeLike) -> None:
+        self.length, self.count = length, 0
+        self.dtype: np.dtype = np.dtype(dtype)
+        self._height = int(np.clip(BLOCK_ENTRIES // length, LEAST_HEIGHT, MOST_HEIGHT))
+        self._blocks: list[Array] = []  # the last is the filled part of _spare
+
+    def append(self, row: Array) -> None:
+        """Store a copy of a row of shape (length,)."""
+        filled = self.count % self._height
+        if filled == 0:
+            self._spare = np.empty((self._height, self.length), self.dtype)
+        else:
+            self._blocks.pop()
+        self._spare[filled] = row
+        self._blocks.append(self._spare[: filled + 1])
+        self.count += 1
+
+    def dot(self, vector: Array) -> Array:
+        """The inner product of each row with the vector: from shape (length,) to shape (count,)."""
+        if not self._blocks:
+            return np.zeros(0, self.dtype)
+        if len(self._blocks) == 1:
+            return self._blocks[0] @ vector
+        return np.concatenate([block @ vector for block in self._blocks])
+
+    def combine(self, weights: Array) -> Array:
+        """The weighted sum of the rows: from shape (count,) to shape (length,)."""
+        if not self._blocks:
+            return np.zeros(self.length, self.dtype)
+        total = weights[: self._height] @ self._blocks[0]
+        for index, block in enumerate(self._blocks[1:], 1):
+            total += weights[index * self._height : (index + 1) * self._height] @ block
+        return total
+
+    def project_out(self, vector: Array) -> Projection:
+        """Take the span of the orthonormal rows out of a vector of shape (length,), in place."""
+        weights = self.dot(vector)
+        vector -= self.combine(weights)
+        left = vector @ vector
+        if left < weights @ weights:  # most of it went, so what is left is tainted by rounding
+            again = self.dot(vector)
+            vector -= self.combine(again)
+            weights += again
+            left = vector @ vector
+        return Projection(weights, float(np.sqrt(left)))

@@ -1,0 +1,1 @@
+"""Plumbing: the `gampkit` command, a notebook's parameters and run, output folders and data files."""

@@ -1,0 +1,140 @@
+"""`gampkit reproduce`: notebooks in turn, on papermill, with trials in parallel inside each."""
+
+import logging
+import os
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from ..companion.parallel import JUPYTERLAB, TERMINAL
+from . import catalogue
+from .catalogue import Notebook
+from .cluster import JOBS, SCHEDULER, connect
+from .gallery import PAGES, write_pages
+from .output import Folder, folder_name
+from .parameters import convert
+
+
+class _OwnKernel(AsyncKernelManager):
+    """Always this Python, whichever kernels the user has installed; on private sockets if it can be."""
+
+    def __init__(self, **options: Any) -> None:
+        if os.name == "posix":
+            self._sockets = tempfile.TemporaryDirectory()
+            options |= {"transport": "ipc", "ip": os.path.join(self._sockets.name, "kernel")}
+        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the command line asks for."""
+
+    notebooks: list[str]
+    quick: bool
+    parameters: dict[str, str]
+    output: Path | None
+    jobs: int | None
+    scheduler: str | None
+
+
+class Folders(NamedTuple):
+    figures: Folder
+    executed: Folder  # for the notebooks with their outputs
+
+
+def reproduce(request: Request) -> list[str]:
+    """Run the notebooks, and return what failed and why. Bad input is refused before any of them starts."""
+    notebooks = [catalogue.find(each) for each in request.notebooks] or catalogue.available()
+    values = _read_parameters(notebooks, request.parameters)
+    figures, executed = folders(notebooks, request.quick, values, request.output)
+    names = [f"{name}.{kind}" for each in notebooks for name in each.writes for kind in ("csv", "pdf", "png")]
+    figures.claim([*names, *PAGES])
+    executed.claim(each.path.name for each in notebooks)
+    _prepare_kernels(request)
+
+    failures = []
+    for notebook in notebooks:
+        print(f"running {notebook.path}", flush=True)
+        own = {name: value for name, value in values.items() if name in notebook.defaults}
+        start = time.perf_counter()
+        cause = _execute(notebook, (notebook.quick if request.quick else {}) | own, figures, executed)
+        print(f"  {'FAILED after' if cause else 'done in'} {time.perf_counter() - start:.0f} s", flush=True)
+        if cause:
+            failures.append(f"{notebook.name} failed (see {executed.path / notebook.path.name}): {cause}")
+    print(f"results are in {figures.path}", flush=True)
+    return failures
+
+
+def _prepare_kernels(request: Request) -> None:
+    """Kernels inherit this environment, and learn from it where to run trials and to show their progress."""
+    if request.scheduler:
+        connect(request.scheduler).close()
+    terminal = os.ttyname(sys.stderr.fileno()) if os.name == "posix" and sys.stderr.isatty() else None
+    settings = {JOBS: request.jobs, SCHEDULER: request.scheduler, TERMINAL: terminal}
+    os.environ.update({name: str(value) for name, value in settings.items() if value})
+    os.environ.pop(JUPYTERLAB, None)
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+
+
+def _read_parameters(notebooks: list[Notebook], given: dict[str, str]) -> dict[str, Any]:
+    declared = {name for notebook in notebooks for name in notebook.defaults} - {"output_dir"}
+    for name in given:
+        if name not in declared:
+            hint = "use --output" if name == "output_dir" else f"they take {', '.join(sorted(declared))}"
+            raise ValueError(f"none of these notebooks takes a parameter {name!r}; {hint}")
+    if given.get("noise") and "noise_std" in given:
+        raise ValueError("give noise_std, for Gaussian noise, or noise, for any other; not both")
+    return {name: convert(name, value) for name, value in given.items()}
+
+
+def folders(notebooks: list[Notebook], quick: bool, values: dict, output: Path | None) -> Folders:
+    """Only a default run in the checkout writes the published figures."""
+    if output:
+        return Folders(Folder(output), Folder(output))
+    changed = {
+        name: value
+        for notebook in notebooks
+        for name, value in values.items()
+        if value != (notebook.defaults | (notebook.quick if quick else {})).get(name, value)
+    }
+    build = Folder(Path("build", folder_name(changed, quick)))
+    in_checkout = Path("gampkit/runner/reproduce.py").is_file()
+    published = all(each.path.resolve().parent == Path("notebooks").resolve() for each in notebooks)
+    is_default = in_checkout and published and not (changed or quick)
+    return Folders(Folder(Path("figures")) if is_default else build, build)
+
+
+def _execute(notebook: Notebook, values: dict, figures: Folder, executed: Folder) -> str:
+    """Run one notebook, and say why it failed if it did. Its files appear only once it has ended."""
+    figures.path.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=figures.path, prefix=".") as temporary:
+        staging, copy, cause = Path(temporary, "files"), Path(temporary, notebook.path.name), ""
+        staging.mkdir()
+        if "output_dir" in notebook.defaults:
+            values = values | {"output_dir": str(staging)}
+        try:
+            papermill.execute_notebook(
+                *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook.path, copy)),
+                parameters=values,
+                kernel_name="python3",
+                progress_bar=False,
+                kernel_manager_class=_OwnKernel,
+                shutdown_kernel="immediate",
+            )
+        except papermill.PapermillExecutionError as error:
+            cause = f"{error.ename}: {error.evalue}"
+        except DeadKernelError:
+            cause = "its kernel died, perhaps for lack of memory"
+        executed.take([copy])
+        if not cause or cause.startswith("CheckFailure"):  # a missed limit is a result, and must show
+            figures.take(staging.iterdir())
+            write_pages(figures, staging)
+    return cause

@@ -1,0 +1,77 @@
+"""Theorem 1: the joint law of the two estimators, and the best ways to combine them.
+
+Scale xL and xs to norm sqrt(d). The rows of (x, xL, xs) then tend in law to
+
+    (X, rho_L X + W_L, rho_s X + W_s)
+
+where (W_L, W_s) is Gaussian and independent of X. The overlaps give the two variances. What the paper adds
+is the covariance, and so q, the cosine between xL and xs. `power_method.py` has the proof's route to it.
+"""
+
+from math import inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.prior import Prior
+from ..numerics.inputs import Array
+from .law import PreprocessedLaw
+from .linear import LinearLimit
+from .spectral import SpectralLimit, Z
+
+
+class Weights(NamedTuple):
+    """The combination `linear * xL + spectral * xs`. Either weight may be 0, or negative."""
+
+    linear: float
+    spectral: float
+
+    @property
+    def theta(self) -> float:
+        """The paper writes a combination as theta xL + xs."""
+        return self.linear / self.spectral if self.spectral else inf
+
+
+class Combination(NamedTuple):
+    weights: Weights
+    rho: float  # rho_c, its overlap
+
+
+def cosine(law: PreprocessedLaw, linear: LinearLimit, spectral: SpectralLimit) -> float:
+    """q: what the two estimators share through the signal, plus the covariance of their noises, (157)."""
+    if linear.rho == 0 or spectral.rho == 0:
+        return 0.0
+    E, G, Z_L = law.E, law.m1, law.z_l
+
+    noise_covariance = spectral.rho * E(Z_L * Z(law.z_s, spectral.lambda_star) * G) / linear.norm
+    return linear.rho * spectral.rho + noise_covariance
+
+
+def noise_covariance(rho_L: float, rho_s: float, q: float) -> Array:
+    """The covariance matrix of (W_L, W_s), shape (2, 2)."""
+    return np.array([[1 - rho_L**2, q - rho_L * rho_s], [q - rho_L * rho_s, 1 - rho_s**2]])
+
+
+def best_combination(rho_L: float, rho_s: float, q: float) -> Combination:
+    """The least-squares fit of x by xL and xs. The ratio of its weights is theta*."""
+    if rho_L == 0 and rho_s == 0:  # no combination knows anything, so any will do
+        return Combination(Weights(linear=0.0, spectral=1.0), rho=0.0)
+    weights = Weights(linear=rho_L - q * rho_s, spectral=rho_s - q * rho_L)
+    rho_c2 = (rho_L**2 + rho_s**2 - 2 * q * rho_L * rho_s) / (1 - q**2)
+    return Combination(weights, rho=sqrt(rho_c2))
+
+
+def bayes_overlap(rho_c: float, prior: Prior) -> float:
+    """The overlap of E[X | xL_i, xs_i], the best of all functions of the two entries.
+
+    The best linear combination is C = rho_c X + sqrt(1 - rho_c^2) W. It holds all that the pair knows of
+    X, so the Bayes-optimal combination is E[X | C]. A posterior mean has overlap^2 = 1 - its squared error.
+    """
+    if rho_c == 0:
+        return abs(prior.mean)
+    return sqrt(1 - prior.mmse(snr(rho_c)))
+
+
+def snr(rho: float) -> float:
+    """The signal-to-noise ratio of an estimate rho X + sqrt(1 - rho^2) W."""
+    return rho**2 / (1 - rho**2)

@@ -1,0 +1,213 @@
+"""All of Theorem 1's limits for one model at one delta, gathered for the user and for the estimators."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..model.channel import Channel
+from ..model.prior import Prior
+from ..numerics.inputs import TINY, Array, real
+from .combination import Weights, bayes_overlap, best_combination, cosine
+from .joint_tuning import Tuning, joint_tuning
+from .linear import linear_limit
+from .preprocessing import Preprocessed, Preprocessing
+from .spectral import spectral_limit
+
+ALMOST_ONE = 1 - 2e-16  # an overlap that rounding has taken to 1 would have an infinite snr
+
+
+class Exists(NamedTuple):
+    linear: bool
+    spectral: bool
+
+
+class StartLimit(NamedTuple):
+    """A combination of the two estimators from which GAMP can start, and its overlap."""
+
+    weights: Weights
+    rho: float
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Prediction:
+    """What the estimators reach as the dimension grows. An overlap is the cosine of an estimate with x.
+
+    Attributes
+    ----------
+    linear, spectral : float
+        The overlaps of the two estimators, xL and xs.
+    combined : float
+        The overlap of their best linear combination.
+    bayes : float
+        The overlap of their best combination of any kind, which uses the prior.
+    q : float
+        The cosine between xL and xs.
+    weights : (linear, spectral)
+        The best combination is `weights.linear * xL + weights.spectral * xs`, with both of one norm.
+    theta : float
+        The ratio of those weights; inf where only xL helps.
+    exists : (linear, spectral)
+        Whether the channel has each estimator. One that it lacks is a zero vector.
+    top_eigenvalue, bulk_edge : float
+        The largest two eigenvalues of the matrix whose eigenvector is xs. Below the threshold they meet.
+    lambda_star : float
+        The paper's lambda*; NaN below the spectral threshold.
+    up_to_sign : bool
+        Whether x and -x give the same data, so that no estimator can tell them apart.
+    """
+
+    delta: float
+    linear: float
+    spectral: float
+    combined: float
+    bayes: float
+    q: float
+    weights: Weights
+    linear_norm: float  # n_L
+    lambda_star: float
+    top_eigenvalue: float
+    bulk_edge: float
+    prior: Prior
+    preprocessing: Preprocessing = field(compare=False)
+    tuning: Tuning  # of the preprocessing's T_L
+
+    @property
+    def channel(self) -> Channel:
+        return self.preprocessing.channel
+
+    @property
+    def theta(self) -> float:
+        return self.weights.theta
+
+    @property
+    def up_to_sign(self) -> bool:
+        return self.preprocessing.even and self.prior.symmetric
+
+    @property
+    def exists(self) -> Exists:
+        return Exists(linear=self.linear_norm > 0, spectral=bool(self.top_eigenvalue or self.bulk_edge))
+
+    def overlap_at(self, theta: Any) -> Array:
+        """The overlap of theta * xL + xs.
+
+        Parameters
+        ----------
+        theta : float or array
+
+        Returns
+        -------
+        array, in the shape of theta
+
+        Examples
+        --------
+        >>> limit = gk.predict(gk.LinkChannel("max(g, -0.4*g)", 0.2), delta=4)
+        >>> limit.overlap_at([0, limit.theta]).round(3)  # xs alone, and the best combination
+        array([0.837, 0.864])
+        """
+        theta = real("theta", theta)
+        square = theta**2 * self.exists.linear + self.exists.spectral + 2 * theta * self.q
+        return (theta * self.linear + self.spectral) / np.sqrt(np.maximum(square, TINY))
+
+    def t_linear(self, y: Any) -> Array:
+        """The weight that the linear estimator gives to the row of each measurement.
+
+        Parameters
+        ----------
+        y : float or array
+
+        Returns
+        -------
+        array, in the shape of y
+
+        Examples
+        --------
+        >>> gk.predict(gk.LinkChannel("g", noise_std=1), delta=2).t_linear([-1, 3]).round(3)
+        array([-0.5,  1.5])
+        """
+        return self.preprocess(y).z_l
+
+    def t_spectral(self, y: Any) -> Array:
+        """The weight that the spectral estimator gives to the row of each measurement.
+
+        Parameters
+        ----------
+        y : float or array
+
+        Returns
+        -------
+        array, in the shape of y
+
+        Examples
+        --------
+        >>> gk.predict(gk.LinkChannel("g^2"), delta=2).t_spectral([0.5, 4]).round(3)
+        array([-1.  ,  0.75])
+        """
+        return self.preprocess(y).z_s
+
+    def preprocess(self, y: Any) -> Preprocessed:
+        """T_L(y), T_s(y) and m1(y), each in the shape of y."""
+        z = self.preprocessing(real("y", y).astype(float, copy=False))
+        return z._replace(z_l=self.tuning(z.z_l, z.z_s, self.lambda_star))
+
+    def start(self, name: str) -> StartLimit:
+        """The start of GAMP that a user calls by this name."""
+        starts = {
+            "combined": StartLimit(self.weights, self.combined),
+            "linear": StartLimit(Weights(linear=1, spectral=0), self.linear),
+            "spectral": StartLimit(Weights(linear=0, spectral=1), self.spectral),
+        }
+        if name not in starts:
+            raise ValueError(f"start must be one of {', '.join(starts)}, not {name!r}")
+        return starts[name]
+
+    def describe_overlaps(self) -> str:
+        return (
+            f"linear {self.linear:.4f}, spectral {self.spectral:.4f}, "
+            f"combined {self.combined:.4f}, bayes {self.bayes:.4f}"
+        )
+
+    def summary(self, *lines: str) -> str:
+        """The printed form of a result under this model."""
+        sign = ["x is known only up to sign: the link is even and the prior symmetric"] * self.up_to_sign
+        return "\n  ".join([*lines, *sign])
+
+    def __repr__(self) -> str:
+        return self.summary(
+            f"Prediction for {self.channel} at delta = {self.delta:g}",
+            f"overlaps: {self.describe_overlaps()}",
+            f"q = {self.q:.4f}, theta* = {self.theta:.4f}",
+            f"top eigenvalue {self.top_eigenvalue:.4f}, bulk edge {self.bulk_edge:.4f}",
+        )
+
+
+def prediction(preprocessing: Preprocessing, delta: float, prior: Prior) -> Prediction:
+    """The limits, with T_L tuned if that was asked for, and flipped if its overlap would be negative."""
+    law = preprocessing.law
+    spectral = spectral_limit(law, delta)
+
+    tuning = joint_tuning(law, delta, spectral) if preprocessing.joint else Tuning()
+    if law.E(tuning(law.z_l, law.z_s, spectral.lambda_star) * law.m1) < 0:
+        tuning = tuning.flipped()
+    law = replace(law, z_l=tuning(law.z_l, law.z_s, spectral.lambda_star))
+    linear = linear_limit(law, delta)
+
+    q = cosine(law, linear, spectral)
+    best = best_combination(linear.rho, spectral.rho, q)
+    rho_c = min(best.rho, ALMOST_ONE)
+    return Prediction(
+        delta=delta,
+        linear=linear.rho,
+        spectral=spectral.rho,
+        combined=rho_c,
+        bayes=bayes_overlap(rho_c, prior),
+        q=q,
+        weights=best.weights,
+        linear_norm=linear.norm,
+        lambda_star=spectral.lambda_star,
+        top_eigenvalue=spectral.top_eigenvalue,
+        bulk_edge=spectral.bulk_edge,
+        prior=prior,
+        preprocessing=preprocessing,
+        tuning=tuning,
+    )
