@@ -177,7 +177,7 @@ def refine(
 ) -> BayesFit:
     """`bayes_gamp` on clean input."""
     channel = pair.limit.channel
-    A = DESIGN.standardise(pair.A)
+    A = pair.standard
     A = A if channel.needs_float64 else A.rough
     stopping = Stopping(A.dtype)
 

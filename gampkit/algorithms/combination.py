@@ -4,15 +4,16 @@ from functools import cached_property
 
 import numpy as np
 
+from ..model.design import DESIGN
 from ..numerics.eigen import TopEigenpair
 from ..numerics.inputs import Array
 from ..numerics.lanczos import Stop
-from ..numerics.matrix import Matrix, nonzero, rescaled
+from ..numerics.matrix import Matrix, Scaled, nonzero, rescaled
 from ..theory.combination import Weights
 from ..theory.prediction import Prediction
 from ..theory.preprocessing import Preprocessed
 from .linear import linear_estimate
-from .spectral import sign_evidence, spectral_estimate
+from .spectral import evidence_from_prior, evidence_from_y, spectral_estimate
 
 TOL = 1e-2  # the angle of xs to the exact eigenvector; it costs 5e-5 of overlap, on average
 
@@ -28,6 +29,11 @@ class Pair:
     ) -> None:
         self.A, self.y, self.limit, self.tol = A, y, limit, tol
         self._shares_with = shares_with
+
+    @cached_property
+    def standard(self) -> Scaled:
+        """A with entries of variance 1/d. The estimators themselves work at any scale."""
+        return DESIGN.standardise(self.A)
 
     @cached_property
     def z(self) -> Preprocessed:
@@ -89,6 +95,12 @@ class Eigenvector:
             self.product = A.rough.dot(self.vector)
             if sign_evidence(self.vector, self.product, z, limit) < 0:
                 self.vector, self.product = -self.vector, -self.product
+
+
+def sign_evidence(xs: Array, A_xs: Array, z: Preprocessed, limit: Prediction) -> float:
+    """The log of the odds that xs, shape (d,), has the right sign."""
+    from_y = evidence_from_y(A_xs, z.z_s, z.m1, rho_s=limit.spectral, lambda_star=limit.lambda_star)
+    return from_y + evidence_from_prior(xs, limit.prior, limit.spectral)
 
 
 def _missing(d: int) -> TopEigenpair:

@@ -69,7 +69,8 @@ def estimate(
     """Estimate the direction of an unknown x from measurements y, one for each entry of A @ x.
 
     The linear estimator is a weighted sum of the rows of A. The spectral one is the top eigenvector of
-    A.T @ diag(weights) @ A. Their errors are only partly shared, so a combination beats both.
+    A.T @ diag(weights) @ A. Their errors are only partly shared, so a combination is at least as good as
+    either. The usual model is y = link(A @ x) + noise.
 
     Parameters
     ----------
@@ -86,7 +87,8 @@ def estimate(
     t_linear, t_spectral : str or callable, default "optimal"
         The weight of a row as a function of its y, for each estimator. See `predict`.
     floor : float, None or "auto"
-        Clips the spectral weights from below, which speeds the solver. "auto" clips only the optimal ones.
+        The least spectral weight, such as -10; a higher one speeds the solver. "auto" is -100 for the
+        optimal weights, which costs under 0.001 of overlap, and none for your own.
     tol : float, default 0.01
         The angle to the exact eigenvector, in radians, at which to stop.
     check : bool, default True
@@ -95,8 +97,11 @@ def estimate(
     Returns
     -------
     Estimates
-        `.linear`, `.spectral`, `.combined` and `.bayes`, each of shape (d,); the `.prediction` of their
-        cosines with x; `.converged` and `.message`. Use `.combined`, or `.bayes` if the prior is known.
+        `.linear`, `.spectral` and their best weighted sum, `.combined`: directions of shape (d,), with
+        squared norm d. `.bayes` is the expected x given these, which is better if the prior is known and not
+        Gaussian. `.prediction` has their cosines with x, and `.converged` and `.message` tell of the solver.
+        If x and -x give the same data, as with `abs(g)`, the sign means nothing, and `.prediction.up_to_sign`
+        says so.
 
     Raises
     ------

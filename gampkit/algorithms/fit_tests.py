@@ -108,7 +108,7 @@ def _reference(channel: Channel) -> Array:
 
 def _missing_linear_overlap(pair: Pair) -> FitTest:
     """A^T T_L(y) is signal plus a noise of known size, so its norm gives away its overlap."""
-    A, z_l, rho = DESIGN.standardise(pair.A), pair.z.z_l, pair.limit.linear
+    A, z_l, rho = pair.standard, pair.z.z_l, pair.limit.linear
     over_noise = (z_l @ A.rough.dot(pair.linear)) ** 2 / (A.d * z_l @ z_l)  # 1/(1 - rho^2)
     seen = np.sqrt(1 - 1 / max(over_noise, 1))
     chance = np.exp(CHANCE * np.sqrt(2 / A.d + 2 / A.n) + SKEW_LINEAR / A.d)
@@ -118,7 +118,7 @@ def _missing_linear_overlap(pair: Pair) -> FitTest:
 
 def _excess_residual(pair: Pair, start: StartLimit) -> FitTest:
     """An estimate gives each row a P with G | P ~ N(P, nu). Given y too, E[(G - P)^2] must still be nu."""
-    A, first = DESIGN.standardise(pair.A), starting_point(pair, start)
+    A, first = pair.standard, starting_point(pair, start)
     p = start.rho * (A.rough.dot(first.v) - first.g / np.sqrt(A.delta))
     nu = 1 - start.rho**2
     rows = np.linspace(0, A.n - 1, min(A.n, MOST_ROWS)).astype(int)

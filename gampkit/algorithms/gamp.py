@@ -1,9 +1,9 @@
 """Generalized approximate message passing (GAMP), (48) to (50).
 
 GAMP keeps v, of shape (d,), which is a noisy view of x, and u, of shape (n,), a noisy view of A x. Any
-functions f_t and g_t may work on them, entry by entry. Each line of (48) ends in a memory term, which
-cancels the echo of using one A again and again. What is left is the truth plus plain Gaussian noise, and
-`theory/state_evolution.py` says how much of each.
+Lipschitz functions f_t and g_t may work on them, entry by entry. Each line of (48) ends in a memory term,
+which cancels the echo of using one A again and again. What is left is a multiple of the truth plus plain
+Gaussian noise, and `theory/state_evolution.py` says how much of each.
 """
 
 from collections.abc import Callable, Iterator

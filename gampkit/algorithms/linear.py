@@ -1,4 +1,7 @@
-"""The linear estimator: the rows of A, weighted by T_L(y) and added up. Its limit is `theory/linear.py`."""
+"""The linear estimator: the rows of A, weighted by T_L(y) and added up. Its limit is `theory/linear.py`.
+
+`algorithms/combination.py` scales this estimate and the next to norm sqrt(d), and combines them.
+"""
 
 from math import sqrt
 
@@ -7,7 +10,7 @@ from ..numerics.matrix import Matrix
 
 
 def linear_estimate(A: Matrix, z_l: Array) -> Array:
-    """xL, shape (d,), from z_l = T_L(y), shape (n,). By (67), sqrt(d) xL is GAMP's first iterate.
+    """The paper's xL, shape (d,), from z_l = T_L(y), shape (n,). Its norm tends to n_L.
 
     `A.tdot(u)` is A^T u, and `A.dot(v)` is A v. No estimator needs more of A than these products.
     """

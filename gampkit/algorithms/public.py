@@ -172,10 +172,12 @@ def gamp(
     u0: float = 1.0,
     keep: Container[int] | str = "all",
 ) -> Iterates:
-    """Generalized approximate message passing, with functions of your own. With delta = n/d, a step is::
+    """Generalized approximate message passing, with functions of your own.
 
-        u = A @ f(t, v) / sqrt(delta) - b[t] * g(t - 1, previous u, y)
-        next v = A.T @ g(t, u, y) / sqrt(delta) - c[t] * f(t, v)
+    v is its running estimate of x, and u of A @ x. With delta = n/d, the steps t = 1, 2, ... are::
+
+        u = A @ f(t, v) / sqrt(delta) - b_t * g(t - 1, previous u, y)
+        next v = A.T @ g(t, u, y) / sqrt(delta) - c_t * f(t, v)
 
     The last terms make v look like a multiple of x plus Gaussian noise, as `state_evolution` predicts.
 
@@ -186,12 +188,13 @@ def gamp(
     y : array of shape (n,)
         The measurements.
     f, g : callable
-        `f(t, v)` and `g(t, u, y)`. They take the step first, and act entry by entry.
+        `f(t, v)` and `g(t, u, y)`. They take the step first, and act entry by entry. This g is no link.
     steps : int
+        The last t.
     df, dg : callable, optional
         Their derivatives in v and in u, with the same arguments. Numerical by default.
     b, c : callable, optional
-        `b(t)` and `c(t)`, in place of the sums of those derivatives over n.
+        Functions of t that give b_t and c_t. By default each is the sum of those derivatives, divided by n.
     u0 : float, default 1
         The first v is A.T @ g(0, u, y) / sqrt(delta), where every entry of u is u0.
     keep : "all", "last" or a list of steps
@@ -209,7 +212,7 @@ def gamp(
 
     Examples
     --------
-    >>> data = gk.simulate(gk.LinkChannel("g", 0.5), d=1000, delta=2, prior="binary:0.5", rng=0)
+    >>> data = gk.simulate(gk.LinkChannel("g", noise_std=0.5), d=1000, delta=2, prior="binary:0.5", rng=0)
     >>> run = gk.gamp(data.A, data.y, f=lambda t, v: np.tanh(v), g=lambda t, u, y: y - u, steps=5, u0=0)
     >>> gk.overlap(run.v[5], data.x) > gk.overlap(run.v[1], data.x)
     True

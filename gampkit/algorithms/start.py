@@ -8,7 +8,6 @@ from math import sqrt
 
 import numpy as np
 
-from ..model.design import DESIGN
 from ..theory.prediction import StartLimit
 from .combination import Pair
 from .gamp import Start
@@ -24,7 +23,7 @@ def starting_point(pair: Pair, start: StartLimit) -> Start:
     if start.weights.linear:
         g += start.weights.linear * z.z_l / (sqrt(A.delta) * limit.linear_norm)
     if start.weights.spectral:
-        A_xs = pair.solved.product / DESIGN.standardise(A).scale
+        A_xs = pair.solved.product / pair.standard.scale
         g += start.weights.spectral * sqrt(A.delta) * z.z_s * A_xs / limit.lambda_star
     v = pair.mix(start.weights)
     norm = sqrt(np.mean(v * v)) or 1

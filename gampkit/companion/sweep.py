@@ -59,16 +59,16 @@ def sweep(
     seed : int or numpy.random.Generator, default 0
         The same seed gives the same table, on any number of workers.
     n_jobs : int, optional
-        The most workers to use. By default one for each core, or none if the work is short.
+        The most workers to use. By default one for each core, but short work stays in this process.
     lazy : bool, default True
         Never store A. It then offers only `A.shape`, `A @ v` and `A.T @ u`.
     estimators : list of names and functions
         "linear", "spectral", "combined" and "bayes" (the default) are those of `estimate`. "joint" is the
-        combination with `t_linear="joint"`. "gamp", "gamp_linear" and "gamp_spectral" are `bayes_gamp` from
-        each start. A function of your own takes (A, y) and returns a vector of d entries; it gets the same
-        A and y as the others, and is listed under its `__name__`.
+        combination with `t_linear="joint"`. "gamp", "gamp_linear" and "gamp_spectral" are `bayes_gamp`,
+        started from the combined, linear and spectral estimate. A function of your own takes (A, y) and
+        returns a vector of d entries; it gets the same A and y as the others, and is listed by `__name__`.
     t_linear, t_spectral, floor, tol
-        As in `estimate`. GAMP always starts from the optimal preprocessing.
+        As in `estimate`. GAMP ignores the first three, and starts from the optimal estimators.
     dtype : float32 or float64, optional
         Of A, as in `simulate`.
 

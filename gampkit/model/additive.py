@@ -29,8 +29,8 @@ class LinkChannel(BuiltInChannel):
     Parameters
     ----------
     link : str or callable
-        A function of G, the inner product of one row of A with the signal. G is standard normal. Text is in
-        `g`, as in "abs(g)" or "0.3*g + g^2", and is never run as code.
+        A function of G, the inner product of one row of A with the signal. G is standard normal. Text is a
+        formula in the variable g, such as "abs(g)" or "0.3*g + g^2", and is never run as code.
     noise_std : float, default 0
         The standard deviation of Gaussian noise.
     noise : frozen scipy.stats law or str, optional

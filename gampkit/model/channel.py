@@ -46,13 +46,17 @@ class Conditional(NamedTuple):
 class Channel(ABC):
     """The law of a measurement y, given the value link(G). Subclass it for a law of your own.
 
-    A subclass writes `draw` and `log_likelihood`, and sets `support`. As the link's value varies, the
-    likelihood of one y should have a single peak; for several, use `MixtureChannel`.
+    G is the inner product of one row of A with the signal x, and is standard normal. A subclass sets
+    `support`, and writes `draw` and `log_likelihood`, which get the values of link(G) as an array.
+
+    - The likelihood is whole, with its constants: a law that does not add up to 1 is refused.
+    - As the link's value varies, the likelihood of one y has one peak. For several, use `MixtureChannel`.
+    - Results are remembered for each channel, so its attributes must not change once it has been used.
 
     Parameters
     ----------
     link : str or callable
-        A function of G, the inner product of one row of A with the signal. Text is in `g`.
+        A function of G, or a formula in the variable g, such as "exp(g)".
 
     Attributes
     ----------
@@ -175,7 +179,7 @@ class Channel(ABC):
                 lo, hi = np.minimum(ends[:-1], ends[1:]), np.maximum(ends[:-1], ends[1:])
                 kept = lo < hi
                 kept[0] |= ~kept.any(axis=0)
-                yield Windows(np.broadcast_to(rows, kept.shape)[kept], lo[kept], hi[kept])
+                yield Windows(rows[np.nonzero(kept)[1]], lo[kept], hi[kept])
 
     # Where y can fall.
 

@@ -30,8 +30,8 @@ class MixtureChannel(BuiltInChannel):
     Parameters
     ----------
     parts : list of (share, channel)
-        The probability of each channel. The shares add up to 1. A part may have a constant link, such as
-        `LinkChannel("0", noise_std=100)`, for a y that has nothing to do with the signal.
+        The probability of each channel. The shares add up to 1. Channels of any kinds and links mix. A part
+        with a constant link, such as `LinkChannel("0", noise_std=100)`, has nothing to do with the signal.
 
     Examples
     --------

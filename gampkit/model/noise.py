@@ -11,12 +11,13 @@ from ..numerics.link import Link
 from ..numerics.lookup import Lookup
 from .channel import finite_logs
 from .noise_text import read_law
-from .posterior import EXACT, Accuracy
+from .posterior import Accuracy
 
 FINEST = 1e-12  # of |y|: noise cannot be finer than the rounding of y
 QUARTILE_GAP = 1.349  # of a standard normal
 QUANTILES = np.linspace(0.01, 0.99, 16)  # at which to look for the peak of a density
 ENDLESS = 1e30  # scales; where a search stops on a side with no end
+LOOKUP_DROP = 64  # of the logarithm: as far into a heavy tail as the law of y is integrated
 POLE_CAP = 12  # the tails of a density are measured from at most this far above its usual logarithm
 BESIDE_AN_END = 1e-9  # scales
 VANISHING = 1e-3  # a density beside an end that is under this share of 1/scale has no jump there
@@ -103,7 +104,7 @@ class ScipyNoise:
 
     @functools.cached_property
     def _lookup(self) -> Lookup:
-        left, peak, right = (float(each[0]) for each in self._outline(EXACT.drop))
+        left, peak, right = (float(each[0]) for each in self._outline(LOOKUP_DROP))
         return Lookup(self._log_density, left, right, centre=peak, scale=self.scale)
 
     def _log_density(self, noise: Array) -> Array:

@@ -5,7 +5,6 @@ in which it is likely. They are found once. A Gauss rule then covers only their 
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,7 +13,8 @@ from ..numerics.inputs import Array
 from ..numerics.quadrature import Moments, gauss, mix, stacked
 
 FAR = 1e50  # where the unused windows of a row are parked
-CACHED_WINDOWS = 8192  # rows go in blocks of about this many windows, whose nodes stay in cache
+BLOCK_NODES = 45_000  # rows go in blocks of about this many nodes, whose memory is reused and stays in cache
+FEW_NODES = 8  # on average, where most windows are single points
 LEAST_BLOCK = 64  # rows; below this, numpy's overhead outweighs the cache
 NEGLIGIBLE = 12  # mass between the windows is left out when its logarithm is this far below theirs
 LEAST_WIDTH = 1e-150  # for a window that rounding has shrunk to a point; its square is still a float
@@ -73,8 +73,7 @@ class Posterior(Protocol):
         """
 
 
-@dataclass(frozen=True)
-class WindowPosterior:
+class WindowPosterior(NamedTuple):
     """The Posterior of a channel with one link. It has either a log-likelihood of (y, g), or weights."""
 
     y: Array  # (n,)
@@ -104,17 +103,20 @@ class WindowPosterior:
             y, columns(windows.lo, FAR), columns(windows.hi, FAR), log_weight, log_likelihood, accuracy
         )
 
-    def take(self, rows: Array | slice) -> "WindowPosterior":
+    def take(self, rows: Array) -> "WindowPosterior":
         """The posterior for y[rows]."""
-        log_weight = None if self.log_weight is None else self.log_weight[:, rows]
-        return replace(self, y=self.y[rows], lo=self.lo[:, rows], hi=self.hi[:, rows], log_weight=log_weight)
+        log_weight = None if self.log_weight is None else self.log_weight.take(rows, axis=1)
+        lo, hi = self.lo.take(rows, axis=1), self.hi.take(rows, axis=1)
+        return self._replace(y=self.y[rows], lo=lo, hi=hi, log_weight=log_weight)
 
     def __call__(self, p: Array, nu: float, rows: Array | None = None) -> Moments:
+        rows = np.arange(p.size) if rows is None else rows
         result = np.empty((3, p.size))
-        block = CACHED_WINDOWS // len(self.lo) + LEAST_BLOCK
+        nodes_in_window = self.accuracy.order if self.log_weight is None else FEW_NODES
+        block = BLOCK_NODES // (nodes_in_window * len(self.lo)) + LEAST_BLOCK
         for start in range(0, p.size, block):
             part = slice(start, start + block)
-            result[:, part] = self.take(part if rows is None else rows[part])._moments(p[part], nu)
+            result[:, part] = self.take(rows[part])._moments(p[part], nu)
         result[0] -= np.log(2 * np.pi * nu) / 2
         return Moments(*result)
 
@@ -129,7 +131,7 @@ class WindowPosterior:
         log_mass, mean, variance = np.full(lo.shape, -np.inf), np.zeros(lo.shape), np.zeros(lo.shape)
         if self.log_weight is not None:
             points = self.lo == self.hi
-            log_mass, mean = np.where(points, -lo * lo / (2 * nu), -np.inf), lo
+            log_mass, mean = np.where(points, lo * lo * (-0.5 / nu), log_mass), lo
             live &= ~points
         if live.any():
             at = window, row = np.nonzero(live)

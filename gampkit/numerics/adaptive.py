@@ -3,6 +3,7 @@
 scipy's `quad_vec` gives only the integral. Here one table of nodes serves every delta and every lambda.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from .inputs import TINY, Array
-from .quadrature import gauss, lobatto, on_panels
+from .quadrature import Nodes, gauss, lobatto, on_panels
 
 MAX_DEPTH = 24  # a panel is cut in four each time, and 4^-24 of its width is rounding
 POLE_DEPTH = 20  # from here on a jump no longer matters, and a node on the end might sit on a density's pole
@@ -59,9 +60,13 @@ class Reals:
         return edges
 
     def nodes(self, lo: Array, hi: Array, depth: int) -> PanelNodes:
-        rule = gauss(self.ORDER) if depth >= POLE_DEPTH else lobatto(self.ORDER)
-        tail = np.linalg.inv(legendre.legvander(rule.points, self.ORDER - 1))[-2:].T
-        return PanelNodes(*on_panels(rule, lo, hi), tail[None])
+        kind = gauss if depth >= POLE_DEPTH else lobatto
+        return PanelNodes(*on_panels(kind(self.ORDER), lo, hi), _legendre_tail(kind, self.ORDER)[None])
+
+
+@functools.cache
+def _legendre_tail(kind: Callable[[int], Nodes], order: int) -> Array:
+    return np.linalg.inv(legendre.legvander(kind(order).points, order - 1))[-2:].T
 
 
 class Integers:

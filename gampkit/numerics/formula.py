@@ -13,10 +13,11 @@ import numpy as np
 from scipy import special
 from simpleeval import FunctionNotDefined, InvalidExpression, NameNotDefined, SimpleEval
 
-from .inputs import TINY, Array
+from .inputs import TINY, Array, Function
 
 MAX_LENGTH = 1000  # characters; with MAX_DEPTH, this keeps the walk far inside Python's stack
 MAX_DEPTH = 50
+REMEMBERED = 256  # texts. A Formula holds only its own, so that it can be pickled
 _BY_PRODUCTS = range(3, 9)  # for these exponents, multiplying is ten times as fast as numpy's power
 _SAME_VALUE = 1e-6  # relative; a vectorised routine may round differently on another length
 
@@ -84,8 +85,10 @@ class Formula:
     def __init__(self, source: str | Callable, name: str, letters: str) -> None:
         self.source, self.name, self.letters = source, name, letters
         if isinstance(source, str):
-            self._tree = self._parse(source)
-            self._try_text()
+            try:
+                _read_text(source, letters)
+            except ValueError as error:
+                raise ValueError(f"cannot read {name} {source!r:.80}: {error}") from None
         elif not callable(source):
             raise ValueError(f"{name} must be text in {letters[0]} or a callable, not {source!r}")
 
@@ -96,7 +99,10 @@ class Formula:
         """One float for each point, in the points' shape."""
         points = np.asarray(points, float)
         with np.errstate(all="ignore"):
-            values = self._call(self.source, points) if callable(self.source) else self._walk(points)
+            if callable(self.source):
+                values = self._call(self.source, points)
+            else:
+                values = _read_text(self.source, self.letters)(points)
         values = np.asarray(values)
         if values.dtype.kind not in "biuf":
             raise ValueError(f"{self.name} must give real numbers, not {values.dtype.name}")
@@ -118,55 +124,6 @@ class Formula:
         except (ArithmeticError, TypeError, ValueError) as error:
             raise ValueError(f"{self.name} fails on some real {self.letters[0]}: {error}") from error
 
-    def _walk(self, points: Array) -> Any:
-        names = dict.fromkeys(self.letters, points) | {"pi": np.pi}
-        walker = SimpleEval(_OPERATORS, _FUNCTIONS, names)
-        walker.nodes = {kind: walker.nodes[kind] for kind in _SYNTAX} | {ast.Constant: _as_float}
-        return walker.eval(self.source, self._tree)
-
-    def _parse(self, text: str) -> ast.expr:
-        if len(text) > MAX_LENGTH:
-            raise self._unreadable(f"it is longer than {MAX_LENGTH} characters; pass a callable")
-        x = self.letters[0]
-        text = text.lower()
-        for typed, meant in _SPELLINGS.items():
-            text = re.sub(typed, meant, text)
-        try:
-            tree = ast.parse(text.strip(), mode="eval").body
-            depth = _depth(tree)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise self._unreadable(f"write it like 0.3*{x} + abs({x}), not 0.3{x} or |{x}|") from None
-        if depth > MAX_DEPTH:
-            raise self._unreadable(f"it is nested deeper than {MAX_DEPTH}; pass a callable")
-        if any(map(_joins_comparisons, ast.walk(tree))):
-            raise self._unreadable(f"join comparisons by a product, as in (-1 < {x}) * ({x} < 1)")
-        used = [letter for letter in self.letters if re.search(rf"\b{letter}\b", text)]
-        if len(used) > 1:
-            raise self._unreadable(f"it mixes the variables {' and '.join(used)}; use {x} alone")
-        return tree
-
-    def _try_text(self) -> None:
-        """Evaluate the text once, so that what it does not know is refused now."""
-        known = (
-            f"text knows {self.letters[0]}, pi, numbers, + - * / **, comparisons and {', '.join(_FUNCTIONS)}"
-        )
-        try:
-            self(np.ones(2))
-        except NameNotDefined as error:
-            raise self._unreadable(f"{error.name!r} is unknown; {known}") from None
-        except FunctionNotDefined as error:
-            raise self._unreadable(f"{error.func_name!r} is not a function; {known}") from None
-        except InvalidExpression:
-            raise self._unreadable(known) from None
-        except TypeError:
-            arguments = "max or min takes 2 arguments or more, clip or where takes 3, and any other takes 1"
-            raise self._unreadable(f"a function has the wrong arguments: {arguments}") from None
-        except ValueError as error:
-            raise self._unreadable(str(error)) from None
-
-    def _unreadable(self, cause: str) -> ValueError:
-        return ValueError(f"cannot read {self.name} {self.source!r:.80}: {cause}")
-
 
 def require_elementwise(name: str, function: Callable, *points: Array) -> None:
     """Refuse a function whose value at one point depends on the others. Integrals over it would be wrong.
@@ -184,11 +141,66 @@ def require_elementwise(name: str, function: Callable, *points: Array) -> None:
             )
 
 
-def _as_float(node: ast.Constant) -> np.float64:
+@functools.lru_cache(REMEMBERED)
+def _read_text(text: str, letters: str) -> Function:
+    """The function that a text stands for. Each node of its tree becomes a function of the points."""
+    tree = _parse(text, letters)
+    known = f"text knows {letters[0]}, pi, numbers, + - * / **, comparisons and {', '.join(_FUNCTIONS)}"
+    names = dict.fromkeys(letters, lambda x: x) | {"pi": lambda x: np.float64(np.pi)}
+    reader = SimpleEval(_composing(_OPERATORS), _composing(_FUNCTIONS), names)
+    reader.nodes = {kind: reader.nodes[kind] for kind in _SYNTAX} | {ast.Constant: _constant}
+    try:
+        function = reader.eval(text, tree)
+        with np.errstate(all="ignore"):
+            function(np.ones(2)) + 0
+    except NameNotDefined as error:
+        raise ValueError(f"{error.name!r} is unknown; {known}") from None
+    except FunctionNotDefined as error:
+        raise ValueError(f"{error.func_name!r} is not a function; {known}") from None
+    except InvalidExpression:
+        raise ValueError(known) from None
+    except TypeError:
+        arguments = "max or min takes 2 arguments or more, clip or where takes 3, and any other takes 1"
+        raise ValueError(f"a function has the wrong arguments: {arguments}") from None
+    return function
+
+
+def _parse(text: str, letters: str) -> ast.expr:
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"it is longer than {MAX_LENGTH} characters; pass a callable")
+    x, text = letters[0], text.lower()
+    for typed, meant in _SPELLINGS.items():
+        text = re.sub(typed, meant, text)
+    try:
+        tree = ast.parse(text.strip(), mode="eval").body
+        depth = _depth(tree)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ValueError(f"write it like 0.3*{x} + abs({x}), not 0.3{x} or |{x}|") from None
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested deeper than {MAX_DEPTH}; pass a callable")
+    if any(map(_joins_comparisons, ast.walk(tree))):
+        raise ValueError(f"join comparisons by a product, as in (-1 < {x}) * ({x} < 1)")
+    used = [letter for letter in letters if re.search(rf"\b{letter}\b", text)]
+    if len(used) > 1:
+        raise ValueError(f"it mixes the variables {' and '.join(used)}; use {x} alone")
+    return tree
+
+
+def _composing(table: dict) -> dict:
+    """Each operation on values, as an operation on the functions that give those values."""
+
+    def composing(operation: Callable) -> Callable:
+        return lambda *parts: lambda x: operation(*(part(x) for part in parts))
+
+    return {key: composing(operation) for key, operation in table.items()}
+
+
+def _constant(node: ast.Constant) -> Callable:
     """Numbers are floats, so that no power runs long. Going through text turns a huge integer into inf."""
     if not isinstance(node.value, int | float):
         raise ValueError(f"{node.value!r} is not a real number")
-    return np.float64(str(node.value + 0))
+    value = np.float64(str(node.value + 0))
+    return lambda x: value
 
 
 def _depth(node: ast.AST) -> int:

@@ -1,4 +1,4 @@
-"""A slow function of one variable, made fast by polynomials wherever they match it.
+"""The logarithm of a density, made fast by polynomials wherever they match it.
 
 scipy's densities take from 30 ns to a millisecond for each point, and an integral asks for millions.
 """
@@ -11,7 +11,8 @@ from .quadrature import lobatto
 
 CELLS_PER_UNIT = 16  # of asinh(x/scale): even near the centre, and geometric in the tails
 DEGREE = 5
-TOL = 1e-9  # for the coefficient of the next degree; a cell with a kink, a jump or a pole misses it
+CORE_TOL = 1e-9  # for the coefficient of the next degree; a cell with a kink, a jump or a pole misses it
+CORE, TAIL_TOL = 7, 1e-3  # 500 scales out there is little mass, and a density that scipy integrates is rough
 
 
 class Lookup:
@@ -26,7 +27,8 @@ class Lookup:
         shares = (1 + nodes) / 2
         values = f(centre + scale * np.sinh((cells + shares[:, None]) / CELLS_PER_UNIT))  # (nodes, cells)
         self._coefficients = polynomial.polyfit(shares, values, DEGREE)  # (DEGREE + 1, cells)
-        unmatched = np.abs(legendre.legfit(nodes, values, DEGREE + 1)[-1]) > TOL
+        tol = np.where(np.abs(cells) < CORE * CELLS_PER_UNIT, CORE_TOL, TAIL_TOL)
+        unmatched = np.abs(legendre.legfit(nodes, values, DEGREE + 1)[-1]) > tol
         unmatched[[0, -1]] = True  # all that lies beyond is sent to these two
         self._coefficients[0, unmatched] = np.nan
 

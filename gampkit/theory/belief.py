@@ -90,7 +90,6 @@ class BeliefQuadrature:
 def _within(panels: _Panels, reach: float) -> _Panels:
     """Drop the panels to which P's own law gives nothing, beside the nearest panel of the same y."""
     distance = np.maximum(np.maximum(panels.lo, -panels.hi), 0)
-    nearest = np.full(panels.rows[-1] + 1, np.inf)
-    np.minimum.at(nearest, panels.rows, distance)
-    kept = distance <= np.hypot(reach, nearest[panels.rows])
+    nearest = np.minimum.reduceat(distance, np.flatnonzero(np.diff(panels.rows, prepend=-1)))
+    kept = distance <= np.hypot(reach, nearest)[panels.rows]
     return _Panels(*(column[kept] for column in panels))

@@ -1,11 +1,12 @@
-"""Theorem 1: the joint law of the two estimators, and the best ways to combine them.
+"""Theorem 1*: the joint law of the two estimators, and the best ways to combine them.
 
-Scale xL and xs to norm sqrt(d). The rows of (x, xL, xs) then tend in law to
+Only directions matter, so from here on both estimates are *scaled* to the norm of x: xL and xs stand for the
+paper's sqrt(d) xL/n_L and sqrt(d) xs. The rows of (x, xL, xs) then tend in law to
 
     (X, rho_L X + W_L, rho_s X + W_s)
 
-where (W_L, W_s) is Gaussian and independent of X. The overlaps give the two variances. What the paper adds
-is the covariance, and so q, the cosine between xL and xs. `power_method.py` has the proof's route to it.
+The noises W_L and W_s are jointly Gaussian, and independent of X. Their variances are 1 - rho_L^2 and
+1 - rho_s^2. What the paper adds is their covariance, and with it q, the cosine between xL and xs.
 """
 
 from math import inf, sqrt
@@ -21,7 +22,7 @@ from .spectral import SpectralLimit, Z
 
 
 class Weights(NamedTuple):
-    """The combination `linear * xL + spectral * xs`. Either weight may be 0, or negative."""
+    """The combination `linear * xL + spectral * xs`, with both of norm sqrt(d). A weight may be negative."""
 
     linear: float
     spectral: float
@@ -38,13 +39,18 @@ class Combination(NamedTuple):
 
 
 def cosine(law: PreprocessedLaw, linear: LinearLimit, spectral: SpectralLimit) -> float:
-    """q: what the two estimators share through the signal, plus the covariance of their noises, (157)."""
+    """q: what the two estimators share through the signal, plus the covariance of their noises.
+
+    (157) gives the noises' correlation as mu~ E[Z_L Z G]/(beta~ sigma~ sqrt(E[Z_L^2])), where ~ marks the
+    end of the power method. Their deviations are sqrt(E[Z_L^2]/delta)/n_L and sigma~/beta~. In the product
+    of the three, mu~/beta~ is rho_s by (89), and beta~ is 1/sqrt(delta) by (93).
+    """
     if linear.rho == 0 or spectral.rho == 0:
         return 0.0
     E, G, Z_L = law.E, law.m1, law.z_l
 
-    noise_covariance = spectral.rho * E(Z_L * Z(law.z_s, spectral.lambda_star) * G) / linear.norm
-    return linear.rho * spectral.rho + noise_covariance
+    covariance = spectral.rho * E(Z_L * Z(law.z_s, spectral.lambda_star) * G) / linear.norm
+    return linear.rho * spectral.rho + covariance
 
 
 def noise_covariance(rho_L: float, rho_s: float, q: float) -> Array:
@@ -53,7 +59,7 @@ def noise_covariance(rho_L: float, rho_s: float, q: float) -> Array:
 
 
 def best_combination(rho_L: float, rho_s: float, q: float) -> Combination:
-    """The least-squares fit of x by xL and xs. The ratio of its weights is theta*."""
+    """Least squares for x on xL and xs has these weights over 1 - q^2. Their ratio is theta*."""
     if rho_L == 0 and rho_s == 0:  # no combination knows anything, so any will do
         return Combination(Weights(linear=0.0, spectral=1.0), rho=0.0)
     weights = Weights(linear=rho_L - q * rho_s, spectral=rho_s - q * rho_L)
@@ -65,7 +71,8 @@ def bayes_overlap(rho_c: float, prior: Prior) -> float:
     """The overlap of E[X | xL_i, xs_i], the best of all functions of the two entries.
 
     The best linear combination is C = rho_c X + sqrt(1 - rho_c^2) W. It holds all that the pair knows of
-    X, so the Bayes-optimal combination is E[X | C]. A posterior mean has overlap^2 = 1 - its squared error.
+    X, so the Bayes-optimal combination is E[X | C]. A posterior mean has overlap^2 = 1 - its mean squared
+    error, which the prior gives as `mmse`.
     """
     if rho_c == 0:
         return abs(prior.mean)

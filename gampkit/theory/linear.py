@@ -1,7 +1,8 @@
 """The limit of the linear estimator, xL = (sqrt(d)/n) A^T T_L(y).
 
-By (67), sqrt(d) xL is the first iterate of GAMP. So by (52) its entries are like mu X + sigma W, where X
-is an entry of the signal and W is standard normal.
+Split each row a_i into its part along x, which is G x/d, and a rest that is independent of y_i. Summed over
+the rows, the first gives a multiple of x, and the rest gives Gaussian noise. So the entries of sqrt(d) xL are
+like mu X + sigma W, where X is the entry of x, and W is standard normal.
 """
 
 from math import sqrt
@@ -11,17 +12,17 @@ from .law import PreprocessedLaw
 
 
 class LinearLimit(NamedTuple):
-    rho: float  # rho_L, the overlap: the cosine of xL with x
-    norm: float  # n_L, the norm of xL; it is beta_1 in (75)
+    rho: float  # rho_L, the overlap of xL
+    norm: float  # n_L, the norm of xL
 
 
 def linear_limit(law: PreprocessedLaw, delta: float) -> LinearLimit:
-    """(75)."""
+    """The paper has mu, sigma and n_L as mu_{V,1}, sigma_{V,1} and beta_1, in (75)."""
     E, G, Z_L = law.E, law.m1, law.z_l
 
     mu = E(Z_L * G)
     sigma2 = E(Z_L**2) / delta
     n_L = sqrt(mu**2 + sigma2)
-    if n_L == 0:  # on an even link, y says nothing about the sign of G, and T_L = 0
+    if n_L == 0:  # if f(g) = f(-g), y says nothing about the sign of G, so the optimal T_L is 0
         return LinearLimit(rho=0.0, norm=0.0)
     return LinearLimit(rho=mu / n_L, norm=n_L)

@@ -2,9 +2,17 @@
 
 State evolution describes iterates, but xs is an eigenvector. So the paper chooses f and g such that v^1 is
 the linear estimator and v^t tends to the spectral one. State evolution then gives the law of both at once.
+With the methods f, g, b and c below, and Z = T(y) for some function T, the loop of `algorithms/gamp.py` is
 
-The iteration (71) is a power method for M_n = A^T Z (Z + delta E[Z (G^2 - 1)])^-1 A, where Z = T(Y). With
-the Z of (82), which `spectral.py` defines, M_n is D/lambda*. Its top eigenvector is then xs.
+    u^0 = 1/delta        v^1 = A^T Z_L/delta                                            (70)
+    u^t = (A v^t - Z u^(t-1))/(sqrt(delta) beta_t),  with Z_L in place of Z at t = 1    (71)
+    v^(t+1) = A^T Z u^t - sqrt(delta) E[Z] v^t/beta_t
+
+By (55), this is a power method for M_n = A^T Z (Z + delta E[Z (G^2 - 1)])^-1 A. Take the Z of
+`theory/spectral.py`, Z_s/(lambda* - Z_s). Then psi = phi there is (92), so M_n = D/lambda*, which is the
+"scaled version" of D in Section 5.3. Its top eigenvector is xs.
+
+`gk.PowerMethod` is the class below with that T, and `gk.gamp(A, y, steps=..., **method.options)` runs it.
 """
 
 from abc import ABC, abstractmethod
@@ -23,7 +31,7 @@ class Diagonals(NamedTuple):
 
 
 class StateOfV(NamedTuple):
-    """V = mu X + sigma W, as in (52). By (72), the state of U follows from it."""
+    """V = mu X + sigma W, as in (52). By (72), U has the same mu and sigma, over sqrt(delta) beta."""
 
     mu: float
     sigma2: float
@@ -35,7 +43,7 @@ class StateOfV(NamedTuple):
 
 
 class PowerIteration(ABC):
-    """The functions f and g, and their state evolution. `gk.PowerMethod` builds one for a channel."""
+    """The functions f and g, and their state evolution, for any T."""
 
     def __init__(self, law: Law, delta: float) -> None:
         self.law, self.delta = law, delta
@@ -67,7 +75,7 @@ class PowerIteration(ABC):
         return sqrt(self.delta) * u * Z
 
     def b(self, t: int) -> float:
-        """(69)."""
+        """(69). The slope of this f is the same at every v, so b_t needs only t."""
         return 1 / (self.delta * self.beta(t))
 
     def c(self, t: int) -> float:
@@ -83,8 +91,11 @@ class PowerIteration(ABC):
         return StateOfV(mu, sigma2)
 
     def fixed_point(self) -> StateOfV:
-        """Lemma 4: where (73) ends, by (89) and (90). mu keeps its sign, and mu/beta is +-rho_s."""
-        beta2 = self.delta * self.drift**2
+        """Lemma 4*: where (73) ends. (89) and (90) give mu/beta, which is +-rho_s, and sigma/beta.
+
+        It needs drift > 0 and delta drift^2 > E[Z^2], which hold above the spectral threshold.
+        """
+        beta2 = self.delta * self.drift**2  # as after (54)
         denominator = beta2 + self.E_Z2G2 - self.E_Z2
         mu = sqrt(beta2 * (beta2 - self.E_Z2) / denominator)
         return StateOfV(mu if self.first.mu > 0 else -mu, sigma2=beta2 * self.E_Z2G2 / denominator)

@@ -36,7 +36,8 @@ def predict(
     """How well the linear and spectral estimators, and their combinations, do as the dimension grows.
 
     The linear estimator is a weighted sum of the rows of A. The spectral one is the top eigenvector of
-    A.T @ diag(weights) @ A. Each row's weight is a function of its measurement y. This is Theorem 1.
+    A.T @ diag(weights) @ A. Each row's weight is a function of its measurement y. The limits are those of
+    Theorem 1 in Mondelli, Thrampoulidis and Venkataramanan (2022).
 
     Parameters
     ----------
@@ -52,13 +53,17 @@ def predict(
     t_spectral : str or callable, default "optimal"
         The same for the spectral estimator. It must be bounded above, and positive somewhere.
     floor : float or "auto", optional
-        Clips the spectral weights from below. "auto" is what `estimate` does.
+        The least spectral weight, such as -10. "auto" is what `estimate` uses, and costs under 0.001 of
+        overlap.
 
     Returns
     -------
     Prediction
-        The overlaps, which are cosines with x: `.linear`, `.spectral`, `.combined` and `.bayes`. Also the
-        best `.weights`, the eigenvalues, and the functions `.t_linear` and `.t_spectral`.
+        The overlaps, which are cosines with x: `.linear`; `.spectral`; `.combined`, of their best weighted
+        sum; and `.bayes`, which also uses the prior, and gains nothing from a Gaussian one. `.q` is the
+        cosine between the two estimators, and `.weights` are their shares in that sum, with the ratio
+        `.theta`. `.top_eigenvalue` and `.bulk_edge` are the two largest eigenvalues. `.up_to_sign` says
+        whether x and -x give the same data. `.t_linear(y)` and `.t_spectral(y)` give the rows' weights.
 
     Examples
     --------

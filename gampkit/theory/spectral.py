@@ -1,13 +1,17 @@
 """The limit of the spectral estimator xs, the top eigenvector of D = A^T diag(T_s(y)) A.
 
 D has a bulk of eigenvalues that know nothing of x. Above a threshold in delta one eigenvalue leaves the
-bulk, and only then does xs overlap with x (Lu and Li 2020; Mondelli and Montanari 2019). Two functions of
-a number lambda > tau = sup T_s tell it all. With Z = Z_s/(lambda - Z_s):
+bulk, and only then does xs overlap with x. Lu and Li (2020) and Mondelli and Montanari (2019) showed that two
+functions of a number lambda > tau = sup T_s tell it all. With Z = Z_s/(lambda - Z_s):
 
     psi(lambda) = lambda (1/delta + E[Z])      is convex, and least at lambda_bar
     phi(lambda) = lambda E[Z G^2]              falls, and may cross psi at a lambda* > lambda_bar
 
-At lambda*, this Z is the one that (82) hands to the power method, and psi = phi is (92).
+The bulk ends at delta psi(lambda_bar). If there is a lambda*, the top eigenvalue is delta psi(lambda*), and
+
+    rho_s^2 = psi'(lambda*)/(psi'(lambda*) - phi'(lambda*))
+
+Take these on trust for now. The last file, `power_method.py`, arrives at the same rho_s by another route.
 """
 
 from math import inf, nan, sqrt
@@ -19,21 +23,21 @@ from .law import PreprocessedLaw
 
 
 class SpectralLimit(NamedTuple):
-    rho: float  # rho_s, the overlap: the cosine of xs with x
+    rho: float  # rho_s, the overlap of xs
     lambda_star: float  # NaN below the threshold
-    top_eigenvalue: float  # of D; (103) has it for M_n = D/lambda*
-    bulk_edge: float  # the second eigenvalue, as in (104)
+    top_eigenvalue: float  # of D
+    bulk_edge: float  # the second eigenvalue
 
 
 def Z(z_s: Array, lam: float) -> Array:
-    """(82), at any lambda, in the shape of Z_s."""
+    """In the shape of Z_s. At lambda*, this is the paper's choice of Z, (82)*."""
     return z_s / (lam - z_s)
 
 
 def spectral_limit(law: PreprocessedLaw, delta: float) -> SpectralLimit:
-    """The top of the spectrum of D, and the overlap of its eigenvector."""
+    """The top of the spectrum of D, which is (103)* and (104)*, and the overlap of its eigenvector."""
     E, Z_s, G2 = law.E, law.z_s, law.m2
-    if law.tau <= 0:  # y says nothing about the size of G, so T_s = 0 and D = 0
+    if law.tau <= 0:  # y says nothing about the size of G, so the optimal T_s is 0, and D too
         return SpectralLimit(rho=0.0, lambda_star=nan, top_eigenvalue=0.0, bulk_edge=0.0)
 
     def psi(lam: float) -> float:
@@ -48,6 +52,7 @@ def spectral_limit(law: PreprocessedLaw, delta: float) -> SpectralLimit:
     def phi_slope(lam: float) -> float:
         return -E(Z(Z_s, lam) ** 2 * G2)
 
+    # Each root is the first one above its start.
     lambda_bar = rises_through_zero(psi_slope, start=just_above(law.tau))
     edge = delta * psi(lambda_bar)
     if psi_minus_phi(lambda_bar) >= 0:  # phi is below psi already: no eigenvalue leaves the bulk
@@ -72,5 +77,6 @@ def threshold(law: PreprocessedLaw) -> float:
     def noise(lam: float) -> float:
         return E(Z(Z_s, lam) ** 2)
 
+    # The largest lambda at which the two are equal.
     meeting = stays_positive_from(lambda lam: signal(lam) / noise(lam) - 1, pole=law.tau)
     return 1 / signal(meeting) if meeting < inf else inf

@@ -4,8 +4,8 @@ As d -> inf, the entries of u^t and v^t in (48) are like
 
     U_t = mu_U G + sigma_U W    (51)            V_t = mu_V X + sigma_V W    (52)
 
-where X is an entry of the signal, G is an entry of A x, and each W is a new standard normal. The recursion
-(56) gives those numbers, step by step:
+where X is an entry of the signal, and G is an entry of A x. Each W is standard normal and independent of X
+or G, but the W of different steps are correlated. The recursion (56)* gives the four numbers:
 
     mu_U = E[X f_t(V_t)]/sqrt(delta)
     sigma_U^2 = E[f_t(V_t)^2]/delta - mu_U^2
@@ -38,11 +38,15 @@ class State(NamedTuple):
 def evolve(laws: IterateLaws, delta: float, f: Callable, g: Callable, u0: float) -> Iterator[State]:
     """The states at t = 1, 2, ..., for f(t, v) and g(t, u, y).
 
-    `laws` gives each scalar variable as a table of nodes with an expectation `E`, as `law.py` does for Y.
+    `laws` makes tables with an expectation `E`, as `law.py` has for Y. Like m1 there, a column for a
+    variable that f or g does not see holds its conditional mean:
+
+        of V: the values `v`, and `X` = E[X | v]. It is given f only to put its nodes at the kinks of f.
+        of U: the values `u` and `y`, and `S` = E[S | u, y].
     """
-    Y = laws.of_Y
+    Y, G = laws.of_Y, laws.of_Y.m1
     g_t = g(0, np.full(Y.y.shape, u0), Y.y)
-    mu_V = sqrt(delta) * Y.E(Y.m1 * g_t)  # (57): u^0 is a constant, so S is G itself
+    mu_V = sqrt(delta) * Y.E(G * g_t)  # (57)*: u^0 is a constant, so S is G itself
     sigma_V = sqrt(Y.E(g_t**2))
 
     for t in count(1):
