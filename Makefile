@@ -9,7 +9,7 @@ figures: .venv/base
 	$(BIN)/gampkit reproduce
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,7 +1,13 @@
-"""Count how often the tests of fit refuse clean data. Most trials are small, since that is the hard case."""
+"""Count how often clean data are refused, or get a failed fit. Most trials are small: that is the hard case.
+
+python benchmarks/false_refusals.py [SEED]
+"""
 
 import collections
+import sys
+import warnings
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -16,25 +22,33 @@ CHANNELS = [
     gk.BernoulliChannel("sigmoid(3*g - 1)"),
     gk.PoissonChannel("exp(g)"),
 ]
+PRIORS = "gaussian", "binary:0.3", "sparse:0.2"
+DELTAS = 0.5, 1, 2, 4, 10
+TRIALS = {5: 100, 12: 100, 20: 100, 50: 120, 150: 80, 400: 25, 1000: 3}  # at each d, for each of 90 models
+GAMP_EVERY = 20  # of the trials; it costs many times as much
+MEMORY = 2e8
 
 
-def refusals(
-    channel: gk.LinkChannel, d: int, delta: float, trials: int, rng: np.random.Generator
-) -> list[str]:
+def refusals(channel: gk.Channel, prior: str, delta: float, d: int, rng: np.random.Generator) -> list[str]:
+    warnings.simplefilter("ignore", gk.ConvergenceWarning)
     found = []
-    for each in rng.spawn(trials):
-        data = gk.simulate(channel, d=d, delta=delta, rng=each)
-        found += [f"{t.name}, delta {delta}" for t in gk.diagnose(data.A, data.y, channel) if not t.passed][
-            :1
-        ]
+    for trial, each in enumerate(rng.spawn(TRIALS[d])):
+        data = gk.simulate(channel, d=d, delta=delta, prior=prior, rng=each)
+        failed = [test.name for test in gk.diagnose(data.A, data.y, channel, prior=prior) if not test.passed]
+        found += [f"refused: {name}; {channel}, {prior}, delta {delta}" for name in failed[:1]]
+        if not failed and trial % GAMP_EVERY == 0:
+            fit = gk.bayes_gamp(data.A, data.y, channel, prior=prior, max_steps=200)
+            found += [f"failed fit: {channel}, {prior}, delta {delta}"] * ("failed fit" in fit.message)
     return found
 
 
-for d, trials in (20, 1000), (50, 2000), (200, 700), (1000, 20):
-    cases = [(channel, d, delta, trials) for channel in CHANNELS for delta in (0.5, 1, 2, 4, 10)]
-    found = sum(run_jobs([Job(partial(refusals, *case), 2e8) for case in cases], [1, d]), [])
+seed = int(sys.argv[1]) if sys.argv[1:] else 0
+for d, trials in TRIALS.items():
+    jobs = [Job(partial(refusals, *model, d), MEMORY) for model in product(CHANNELS, PRIORS, DELTAS)]
+    found = collections.Counter(sum(run_jobs(jobs, [seed, d]), []))
+    refused = sum(count for what, count in found.items() if what.startswith("refused"))
+    runs = len(range(0, trials, GAMP_EVERY)) * len(jobs)
     print(
-        f"d = {d}: {len(found)} refusals in {trials * len(cases)}",
-        dict(collections.Counter(found)),
-        flush=True,
+        f"d = {d}: {refused} of {trials * len(jobs)} refused; {found.total() - refused} of {runs} fits failed"
     )
+    print("".join(f"    {count} {what}\n" for what, count in found.most_common(8)), end="", flush=True)

@@ -16,7 +16,10 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gampkit as gk
-from gampkit.algorithms.bayes_gamp import progress
+from gampkit.algorithms.combination import Pair
+from gampkit.algorithms.iteration import progress
+from gampkit.numerics.matrix import as_matrix
+from gampkit.theory.prediction import Prediction
 
 NOISY = [
     (link, 0.2) for link in ("max(g, -0.4*g)", "0.3*g + g**2", "where(abs(g) < 1.5, g, abs(g))", "abs(g)")
@@ -152,6 +155,39 @@ def timed(steps: Iterator, times: list[float]) -> Iterator:
         yield step
 
 
+def measuring(cores: int) -> None:
+    """What measuring and testing add to the four estimates alone."""
+
+    def bare(A: np.ndarray, y: np.ndarray, limit: Prediction) -> Pair:
+        pair = Pair(as_matrix(A), y, limit)
+        pair.design.centred = False  # so that it does not look
+        pair.bayes.sum()
+        return pair
+
+    for (link, noise), d, delta in (
+        (NOISY[0], 3000, 3),
+        (NOISY[2], 5000, 2),
+        (NOISE_FREE[0], 1000, 3),
+        (NOISY[1], 2000, 6),
+        (NOISY[0], 300, 4),
+    ):
+        channel = gk.LinkChannel(link, noise)
+        data, limit = gk.simulate(channel, d=d, delta=delta, rng=4), gk.predict(channel, delta, floor="auto")
+        rounds = [
+            (seconds(gk.estimate, data.A, data.y, channel), seconds(bare, data.A, data.y, limit))
+            for _ in range(7)
+        ]
+        full, alone = np.min(rounds, axis=0)
+        note = f"{bare(data.A, data.y, limit).solved.top.steps} steps; {1000 * (full - alone):.0f} ms"
+        report(
+            f"measuring and testing, d = {d}, delta = {delta}, {link}",
+            100 * (full / alone - 1),
+            "%",
+            most=20,
+            note=note,
+        )
+
+
 def fresh(code: str, cores: int) -> list[float]:
     """The numbers that some code prints in a new interpreter: the median of three runs."""
     env = os.environ | {"OPENBLAS_NUM_THREADS": str(cores), "OMP_NUM_THREADS": str(cores)}
@@ -254,7 +290,10 @@ def theory(cores: int) -> None:
 
 
 def main() -> None:
-    groups = {f.__name__: f for f in (sweeps, published, eigenvector, gamp_step, scaling, small_end, theory)}
+    groups = {
+        f.__name__: f
+        for f in (sweeps, published, eigenvector, gamp_step, measuring, scaling, small_end, theory)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; default: all"

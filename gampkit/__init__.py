@@ -12,7 +12,7 @@ assume `import gampkit as gk` and `import numpy as np`.
 from .algorithms.bayes_gamp import bayes_gamp
 from .algorithms.convergence import ConvergenceWarning
 from .algorithms.estimate import diagnose, estimate
-from .algorithms.fit_tests import MisfitError
+from .algorithms.misfit import MisfitError
 from .algorithms.public import gamp, linear_estimator, spectral_estimator
 from .companion.plots import plot
 from .companion.sweep import sweep

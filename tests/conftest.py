@@ -2,12 +2,14 @@ import os
 import subprocess
 import sys
 
+os.environ["MPLBACKEND"] = "agg"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the tests run side by side, and threads would fight for the cores
+
 import pytest
 from hypothesis import settings
 
 import gampkit as gk
 
-os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
 

@@ -91,7 +91,7 @@ def test_cauchy_noise_against_the_faddeeva_function(log_scale):
 
 
 @pytest.mark.parametrize(
-    "law", [stats.logistic(0.5, 0.2), stats.gumbel_r(scale=0.3), stats.dweibull(5, scale=0.8)], ids=str
+    "law", [stats.logistic(0.5, 0.2), stats.gumbel_r(scale=0.3), stats.dweibull(5, scale=0.8)]
 )
 def test_shifted_skewed_and_two_peaked_noise_against_a_plain_sum(law):
     g, weights = nodes(0)

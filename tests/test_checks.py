@@ -8,7 +8,7 @@ import pytest
 from joblib import parallel_config
 
 import gampkit as gk
-from gampkit.algorithms import bayes_gamp, combination
+from gampkit.algorithms import combination, iteration
 from gampkit.companion import checks
 from gampkit.companion.checks import models
 from gampkit.companion.checks.ladder import Case
@@ -90,9 +90,9 @@ def test_the_wrong_end_of_the_spectrum(monkeypatch):
 
 
 def test_a_start_without_its_memory_term_shows_only_in_the_first_steps(monkeypatch):
-    right = bayes_gamp.starting_point
+    right = iteration.first_message
     monkeypatch.setattr(
-        bayes_gamp, "starting_point", lambda *args: (start := right(*args))._replace(g=0 * start.g)
+        iteration, "first_message", lambda start, *rest: right(start._replace(g=0 * start.g), *rest)
     )
     failed = red(checks.bayes_checks, checks.BAYES_MODELS[0])
     assert "error of step 2, combined start" in failed

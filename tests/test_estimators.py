@@ -3,6 +3,8 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
@@ -86,6 +88,16 @@ def test_tiny_matrices(shape, channel):
     exact = np.linalg.eigh((A.T * weights) @ A)[1][:, -1]
     assert abs(gk.overlap(gk.spectral_estimator(A, weights).vector, exact)) == pytest.approx(1)
     assert np.isfinite(gk.estimate(A, weights / 4, channel).combined).all()
+
+
+@given(st.floats(-9, -1), st.integers(2, 5), st.sampled_from([2e-3, 1e-7]), st.integers(0, 99))
+def test_the_promise_of_tol_holds_when_the_top_eigenvalues_nearly_tie(log_gap, tied, tol, seed):
+    weights = np.r_[2 - 10**log_gap * np.arange(tied), np.random.default_rng(seed).random(500 - tied)]
+    top = gk.spectral_estimator(np.eye(500), weights, tol=tol)
+    v, gap = top.vector / np.sqrt(500), top.eigenvalue - top.second_eigenvalue
+    assert top.converged and top.eigenvalue == pytest.approx(2, abs=tied * 10**log_gap + 1e-6)
+    assert np.linalg.norm((weights - top.eigenvalue) * v) <= tol * gap
+    assert np.linalg.norm(v[np.abs(weights - top.eigenvalue) >= gap]) <= tol
 
 
 def test_a_solver_that_stops_short_says_so(data):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import gampkit as gk
-from gampkit.algorithms.message_passing import Message, denoise, step
+from gampkit.algorithms.message_passing import Message, Problem, denoise, step
 from gampkit.numerics.matrix import as_matrix
 
 
@@ -129,7 +129,9 @@ def test_the_step_with_an_orthogonal_design_ends_at_the_ridge_estimate(delta):
     prior, posterior = gk.Prior.gaussian(), gk.LinkChannel("g", std).posterior(y)
     message = Message(np.zeros(d), np.zeros(n), snr=0)
     for _ in range(5):
-        message = step(as_matrix(A), posterior, min(delta, 1), message, denoise(prior, message)).message
+        message = step(
+            Problem(as_matrix(A), posterior, c=min(delta, 1)), message, denoise(prior, message)
+        ).message
     covariance = np.linalg.inv(A.T @ A / std**2 + np.eye(d))
     belief = denoise(prior, message)
     np.testing.assert_allclose(belief.x, covariance @ A.T @ y / std**2, atol=1e-7)
@@ -225,3 +227,53 @@ def test_nonsense_never_gives_nan(data, noise, prior):
             A, y, gk.LinkChannel("max(g, -0.4*g)", noise), prior=prior, check=False, max_steps=60
         )
         assert np.isfinite(fit.x).all() and np.isfinite(fit.variance)
+
+
+@pytest.mark.parametrize("d", [100, 3000, 300_000])
+@pytest.mark.parametrize(
+    ("options", "asked"),
+    [
+        ({"f": lambda t, v: np.sign(v)}, "b"),
+        ({"f": lambda t, v: np.sign(v), "df": lambda t, v: 0}, "b"),
+        ({"f": lambda t, v: v * (np.abs(v) > 1)}, "b"),
+        ({"f": lambda t, v: np.round(v)}, "b"),
+        ({"g": lambda t, u, y: np.sign(y - u)}, "c"),
+    ],
+)
+def test_a_function_that_jumps_is_refused_without_its_coefficient(d, options, asked):
+    data = gk.simulate(gk.LinkChannel("g", 0.5), d=d, delta=2, rng=0, lazy=True)
+    smooth = {"f": lambda t, v: np.tanh(v), "g": lambda t, u, y: y - u}
+    with pytest.raises(ValueError, match=rf"pass {asked}\(t\)"):
+        gk.gamp(data.A, data.y, **smooth | options, steps=3)
+
+
+@pytest.mark.parametrize("d", [5, 50, 5000])
+def test_kinks_are_no_jumps(d):
+    def soft(t, v):
+        return np.sign(v) * np.maximum(np.abs(v) - 1, 0)
+
+    for seed in range(30):
+        data = gk.simulate(gk.LinkChannel("g", 0.5), d=d, delta=2, rng=seed, lazy=True)
+        run = gk.gamp(data.A, data.y, soft, lambda t, u, y: np.clip(y - u, -1, 1), steps=3)
+        assert run.b[1] == pytest.approx(np.mean(np.abs(run.v[1]) > 1) / 2, abs=1e-3)
+
+
+def test_with_the_coefficient_that_is_asked_for_a_jump_follows_state_evolution():
+    channel, d, delta = gk.LinkChannel("g", 0.5), 100_000, 2
+    steps = {"f": lambda t, v: np.sign(v), "g": lambda t, u, y: y - u, "steps": 4}
+    states = gk.state_evolution(channel, delta, **steps)
+
+    def b(t):
+        return 2 * stats.norm.pdf(0, scale=np.hypot(states.mu_v[t], states.sigma_v[t])) / delta
+
+    data = gk.simulate(channel, d=d, delta=delta, rng=0, lazy=True)
+    v = gk.gamp(data.A, data.y, b=b, **steps).v[4]
+    assert np.std(v - states.mu_v[4] * data.x) == pytest.approx(states.sigma_v[4], rel=0.02)
+
+
+@pytest.mark.parametrize("noise", [1e-3, 1e-4, 1e-5, 1e-6])
+def test_the_error_follows_the_finest_noise(noise):
+    """On y = G + noise the error is that of least squares, noise^2/(delta - 1), as the noise vanishes."""
+    assert gk.bayes_state_evolution(gk.LinkChannel("g", noise), 2).mse[-1] / noise**2 == pytest.approx(
+        1, rel=0.01
+    )

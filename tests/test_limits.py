@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -157,3 +158,14 @@ def test_y_itself_is_a_valid_t_spectral_where_it_is_bounded():
     assert gk.predict(gk.BernoulliChannel("abs(g) > 1"), 6, t_spectral="y").spectral > 0.5
     with pytest.raises(ValueError, match="unbounded"):
         gk.predict(gk.PoissonChannel("min(g**2, 4)"), 4, t_spectral="y")
+
+
+def test_the_summary_gives_weights_that_reach_the_best_overlap():
+    channel = gk.LinkChannel("max(g, 0)", 0.5)
+    limit = gk.predict(channel, 4)
+    a, sign, b = re.search(r"best combination (\S+) xL (.) (\S+) xs", repr(limit)).groups()
+    data = gk.simulate(channel, d=20_000, delta=4, rng=0, lazy=True)
+    fit = gk.estimate(data.A, data.y, channel)
+    mixed = float(a) * fit.linear + float(sign + b) * fit.spectral
+    assert limit.theta < 0 and "theta" not in repr(limit)
+    assert (gk.overlap(mixed, data.x), np.mean(mixed**2)) == pytest.approx((0.80, 1), abs=0.015)

@@ -1,33 +1,29 @@
 """Bayes-optimal GAMP as users call it: from a start, step until it settles, and judge the fit."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count as count_from
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ..model.channel import Channel
-from ..model.design import DESIGN
-from ..model.posterior import FAST
 from ..model.prior import Prior
 from ..numerics.inputs import Array, count
 from ..numerics.matrix import Scaled, as_matrix
-from ..numerics.steps import DivergenceError, bounded
+from ..numerics.steps import DivergenceError
 from ..theory.bayes import EXACT_RECOVERY
-from ..theory.prediction import Prediction
+from ..theory.prediction import SURE_SIGN, Prediction, StartLimit
 from ..theory.public import predict
 from .combination import Pair
-from .control import Damping, Stopping, Stretched
+from .control import Stopping
 from .convergence import warn_unless
 from .estimate import refuse_misfit
-from .message_passing import first_message, step
-from .start import starting_point
+from .iteration import Progress, progress
+from .judge import Candidate, can_trust_failed, candidate, cause, linear_part, symptom
+from .measure import CLEAR, Interval, Measured
 
 MAX_STEPS = 1000  # near a threshold, a run that does settle can take several hundred
 STEP_PRODUCTS = 3  # a lazy design must have room for a step, and for the residuals
-FAILED_RATIO = 2  # residuals with this many times their expected mean square are a failed fit
-VISIBLE_ERROR, VISIBLE_ROUNDINGS = 1e-10, 100  # unless the error that they show is below both of these
 
 
 class History(NamedTuple):
@@ -48,6 +44,11 @@ class BayesFit:
         The estimate, scaled so that A @ x estimates the standard normal input of the channel.
     variance : float
         The expected squared error of an entry of x.
+    measured : (value, error)
+        The cosine of the estimate with the true x, as the data show it, and its standard error. It assumes
+        nothing of the channel or the prior. Where the sign is in doubt, it is for the right one.
+    sign_probability : float
+        The chance that the sign of the estimate is right; 0.5 where nothing tells.
     converged : bool
     message : str
         Whether and why the run stopped, and what to try if the fit failed.
@@ -58,24 +59,54 @@ class BayesFit:
     prediction : Prediction
         The limits of the estimators that the run started from.
     up_to_sign : bool
-        Whether x and -x give the same data, so that the sign of the estimate means nothing.
+        Whether the sign is in doubt.
     """
 
     x: Array
     variance: float
+    measured: Measured
+    sign_probability: float
     converged: bool
     message: str
     noise_ratio: float
     history: History
     prediction: Prediction
+    _best: Candidate
+    _scale: float  # of A
 
     @property
     def up_to_sign(self) -> bool:
-        return self.prediction.up_to_sign
+        return self.sign_probability < SURE_SIGN
+
+    def interval(self, level: float = 0.95) -> Interval:
+        """An interval for each entry of x, from the data alone, and for the sign that was returned.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The share of the entries that their intervals cover, whatever the prior.
+
+        Returns
+        -------
+        low, high : arrays of shape (d,)
+            In the units of `.x`. They are centred on an unbiased estimate, which `.x` shrinks.
+
+        Examples
+        --------
+        >>> channel = gk.BernoulliChannel("sigmoid(3*g)")
+        >>> data = gk.simulate(channel, d=1000, delta=3, rng=0)
+        >>> low, high = gk.bayes_gamp(data.A, data.y, channel).interval(0.9)
+        >>> print(np.mean((low < data.x) & (data.x < high)).round(1))
+        0.9
+        """
+        low, high = self._best.view.interval(level, self._best.mu)
+        return Interval(low / self._scale, high / self._scale)
 
     def __repr__(self) -> str:
         return self.prediction.summary(
-            f"BayesFit at d = {self.x.size}: variance {self.variance:.4g}", self.message
+            f"BayesFit at d = {self.x.size}: measured overlap {self.measured}, variance {self.variance:.4g}",
+            self.message,
+            sign_probability=self.sign_probability,
         )
 
 
@@ -115,8 +146,9 @@ def bayes_gamp(
     Returns
     -------
     BayesFit
-        `.x`, of shape (d,); `.variance`, the expected squared error of an entry; `.converged`, `.message`,
-        `.noise_ratio`, `.history` and `.up_to_sign`.
+        `.x`, of shape (d,); `.measured`, its cosine with the true x as the data show it; `.interval()` for
+        each entry; `.variance`, the expected squared error of an entry; `.sign_probability`; `.converged`,
+        `.message`, `.noise_ratio` and `.history`. If the run ends worse than it began, `.x` is its start.
 
     Raises
     ------
@@ -135,90 +167,96 @@ def bayes_gamp(
     limit = predict(channel, A.delta, prior=prior, floor="auto")
     pair = Pair(A, channel.read(y, A.n), limit)
     if check:
-        refuse_misfit(pair, start)
+        refuse_misfit(pair, limit.start(start).weights)
     fit = refine(pair, start, max_steps=max_steps, keep=keep, check=check)
     warn_unless(fit.converged, fit.message)
     return fit
 
 
-class Progress(NamedTuple):
-    """Where a run stands after a step, for an A with entries of variance 1/d."""
-
-    x: Array
-    variance: float
-    update: float  # the mean square of x's change, as it would be with no damping
-    noise_ratio: float
-
-
-def progress(A: Scaled, pair: Pair, start: str) -> Iterator[Progress]:
-    """The steps of message passing, without end."""
-    limit = pair.limit
-    posterior, c = limit.channel.posterior(pair.y, FAST), DESIGN.c(A.delta)
-    proposal = message = first_message(
-        starting_point(pair, limit.start(start)), limit.start(start).rho, A.delta
-    )
-    prior, damping, x = Stretched(limit.prior), Damping(), np.zeros(A.d)
-    for t in count_from(1):
-        prior = prior.refitted(proposal)
-        belief = prior.denoise(proposal)
-        update = bounded(belief.x, "x", t) - x
-        damping = damping.after(t, update)
-        message = damping.blend(message, proposal)
-        if message is not proposal:
-            belief = prior.denoise(message)
-        x = belief.x
-        proposal, noise_ratio = step(A, posterior, c, message, belief)
-        variance = max(belief.m + belief.doubt, EXACT_RECOVERY)
-        yield Progress(x, variance, float(update @ update) / A.d, noise_ratio)
+class _Run(NamedTuple):
+    first: Progress
+    last: Progress
+    history: History
+    converged: bool
+    message: str
 
 
 def refine(
     pair: Pair, start: str, *, max_steps: int = MAX_STEPS, keep: bool = False, check: bool = False
 ) -> BayesFit:
     """`bayes_gamp` on clean input."""
-    channel = pair.limit.channel
-    A = pair.standard
-    A = A if channel.needs_float64 else A.rough
-    stopping = Stopping(A.dtype)
+    A = pair.design.standard if pair.limit.channel.needs_float64 else pair.design.standard.rough
+    begin = pair.limit.start(start)
+    run = _run(A, pair, begin, max_steps, keep)
+    converged, message = run.converged, run.message
 
-    variances, updates, kept = [], [], []
-    now = Progress(np.zeros(A.d), variance=1.0, update=np.inf, noise_ratio=1.0)
+    end = candidate(run.last, A.delta)
+    at_start = candidate(run.first, A.delta, K=pair.view(begin.weights).K if begin.rho else 0.0)
+    seen = symptom(pair, run.last, at_start, end, Stopping(A.dtype).rounding)
+    if check and seen:
+        converged, message = False, f"failed fit: {seen}. {cause(A, pair, run.first, run.last, at_start)}"
+
+    best = end
+    if begin.rho and pair.measurable(begin.weights):
+        best = _fallback(at_start, trust_prior=not seen)
+        if seen and not can_trust_failed(pair, run.last, end):
+            converged, message = False, f"{message}. Its start is returned, since its end cannot be measured"
+        elif _lower_by(
+            1 if converged else 0, end.measured, best.measured
+        ):  # a sound end is never worse in the limit
+            converged = converged and not _lower_by(CLEAR, end.measured, best.measured)
+            message += ". Its start is returned, since its end measures worse"
+        else:
+            best = end
+    return BayesFit(
+        x=best.x / A.scale,
+        variance=max(best.variance, EXACT_RECOVERY) / A.scale**2,
+        measured=best.measured,
+        sign_probability=float(expit(best.log_odds)),
+        converged=converged,
+        message=message,
+        noise_ratio=run.last.step.noise_ratio,
+        history=run.history,
+        prediction=pair.limit,
+        _best=best,
+        _scale=A.scale,
+    )
+
+
+def _run(A: Scaled, pair: Pair, start: StartLimit, max_steps: int, keep: bool) -> _Run:
+    stopping = Stopping(A.dtype)
+    variances: list[float] = []
+    updates: list[float] = []
+    kept = []
     try:
-        for now in progress(A, pair, start):
-            variances.append(now.variance)
-            updates.append(now.update)
-            kept += [now.x / A.scale] * keep
-            converged = stopping.settled(updates, now.variance)
+        for last in progress(A, pair, start):
+            if not updates:
+                first = last
+            variances.append(max(last.belief.m + last.belief.doubt, EXACT_RECOVERY))
+            updates.append(last.update)
+            kept += [last.belief.x / A.scale] * keep
+            converged = stopping.settled(updates, variances[-1])
             if converged or len(updates) == max_steps or A.products_left < STEP_PRODUCTS:
                 break
         message = f"converged in {len(updates)} steps" if converged else _stopped_short(updates, max_steps)
     except DivergenceError:
         converged = False
         message = f"GAMP diverged at step {len(updates) + 1}: the channel or the prior does not fit the data"
+    history = History(np.array(variances) / A.scale**2, np.array(updates) / A.scale**2, kept)
+    return _Run(first, last, history, converged, message)
 
-    visible = now.noise_ratio * now.variance > max(VISIBLE_ERROR, VISIBLE_ROUNDINGS * stopping.rounding)
-    if check and now.noise_ratio > FAILED_RATIO and visible:
-        converged, message = False, _failed_fit(A, pair, now)
-    return BayesFit(
-        x=now.x / A.scale,
-        variance=now.variance / A.scale**2,
-        converged=converged,
-        message=message,
-        noise_ratio=now.noise_ratio,
-        history=History(np.array(variances) / A.scale**2, np.array(updates) / A.scale**2, kept),
-        prediction=pair.limit,
-    )
+
+def _fallback(start: Candidate, trust_prior: bool) -> Candidate:
+    """The start through the prior, or as it is: whichever is surely better."""
+    choices = [start, linear_part(start)] if trust_prior else [linear_part(start)]
+    return max(choices, key=lambda each: each.measured.value - each.measured.error)
+
+
+def _lower_by(errors: float, one: Measured, other: Measured) -> bool:
+    return not one.value >= other.value - errors * np.hypot(one.error, other.error)
 
 
 def _stopped_short(updates: list[float], max_steps: int) -> str:
     why = "" if len(updates) == max_steps else ", the memory limit of the lazy design"
     move = updates[-1] ** 0.5
     return f"GAMP did not converge in {len(updates)} steps{why}: an entry still moves by {move:.2g}"
-
-
-def _failed_fit(A: Scaled, pair: Pair, end: Progress) -> str:
-    channel = pair.limit.channel
-    excess = end.noise_ratio**0.5
-    found = f"failed fit: the residuals are {excess:.3g} times too large for {channel} and this prior"
-    advice = channel.advise(pair.y, A.dot(end.x), end.noise_ratio, A.delta)
-    return f"{found}. {advice}" if advice else found

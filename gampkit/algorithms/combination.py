@@ -1,21 +1,29 @@
 """Both estimators on one A and y, and their combinations. Each is computed when it is first asked for."""
 
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
+from scipy.special import expit, ndtr
 
-from ..model.design import DESIGN
+from ..model.design import Recognised
 from ..numerics.eigen import TopEigenpair
 from ..numerics.inputs import Array
 from ..numerics.lanczos import Stop
-from ..numerics.matrix import Matrix, Scaled, nonzero, rescaled
+from ..numerics.matrix import Matrix, nonzero, rescaled
 from ..theory.combination import Weights
 from ..theory.prediction import Prediction
 from ..theory.preprocessing import Preprocessed
+from .gamp import Start
 from .linear import linear_estimate
+from .measure import Measured, View, echo
+from .outliers import far_rows
 from .spectral import evidence_from_prior, evidence_from_y, spectral_estimate
+from .start import Memory, linear_memory, spectral_memory
 
 TOL = 1e-2  # the angle of xs to the exact eigenvector; it costs 5e-5 of overlap, on average
+MEASURABLE = 2 * TOL  # only an eigenvector, or one this near to it, has a known memory term
+UNMEASURED = Measured(np.nan, np.nan)
 
 
 class Pair:
@@ -28,12 +36,9 @@ class Pair:
         self, A: Matrix, y: Array, limit: Prediction, tol: float = TOL, shares_with: "Pair | None" = None
     ) -> None:
         self.A, self.y, self.limit, self.tol = A, y, limit, tol
+        self.design: Recognised = shares_with.design if shares_with else Recognised(A)
         self._shares_with = shares_with
-
-    @cached_property
-    def standard(self) -> Scaled:
-        """A with entries of variance 1/d. The estimators themselves work at any scale."""
-        return DESIGN.standardise(self.A)
+        self._views: dict[Weights, View] = {}
 
     @cached_property
     def z(self) -> Preprocessed:
@@ -42,22 +47,81 @@ class Pair:
     @cached_property
     def linear(self) -> Array:
         """xL, with norm sqrt(d)."""
-        if not self.z.z_l.any():
-            return np.zeros(self.A.d)
-        return rescaled(nonzero(linear_estimate(self.A, self.z.z_l / np.abs(self.z.z_l).max())))
+        return rescaled(self._unscaled_linear)
 
     @cached_property
     def solved(self) -> "Eigenvector":
-        if self._shares_with:
-            return self._shares_with.solved
-        return Eigenvector(self)
+        return self._shares_with.solved if self._shares_with else Eigenvector(self)
 
     @property
     def spectral(self) -> Array:
         """xs, with norm sqrt(d) and the sign that the data make likelier."""
         return self.solved.vector
 
-    def mix(self, weights: Weights) -> Array:
+    @cached_property
+    def combined(self) -> Array:
+        """The best linear combination, with norm sqrt(d). Its entries are like rho_c X plus noise."""
+        return rescaled(self._mix(self.limit.weights))
+
+    @cached_property
+    def bayes(self) -> Array:
+        """E[X | xL_i, xs_i], which is E[X | combined_i]."""
+        rho_c = self.limit.combined
+        return self.limit.prior.posterior(self.combined, mu=rho_c, sigma2=1 - rho_c**2).mean
+
+    def converged(self, weights: Weights) -> bool:
+        """Whether the eigen-solver converged, if this combination needs it."""
+        return not weights.spectral or self.solved.top.converged
+
+    def measurable(self, weights: Weights) -> bool:
+        return not weights.spectral or self.solved.top.error <= MEASURABLE
+
+    def start(self, weights: Weights) -> Start:
+        """A combination with norm sqrt(d), and the g_0 that would have produced it."""
+        v, g = self._mix(weights), np.zeros(self.A.n)
+        if weights.linear:
+            g += weights.linear * self._linear_memory.g
+        if weights.spectral:
+            g += weights.spectral * self.solved.memory.g
+        norm = sqrt(np.mean(v * v)) or 1
+        return Start(v / norm, g / norm)
+
+    def view(self, weights: Weights) -> View:
+        """A combination as a noisy view of x, from which its overlap is measured."""
+        if weights not in self._views:
+            self._views[weights] = self._view(weights)
+        return self._views[weights]
+
+    def _view(self, weights: Weights) -> View:
+        v, g = self.start(weights)
+        tau = float(g @ g) / g.size
+        if not weights.spectral or tau == 0:
+            return View(v, tau)
+        g_s, eta = self.solved.memory
+        in_v = weights.spectral / (sqrt(np.mean(self._mix(weights) ** 2)) or 1)
+        return View(v, tau, echo(eta, share=in_v * float(g @ g_s) / g.size / tau))
+
+    def measured(self, weights: Weights) -> Measured:
+        return self.view(weights).overlap() if self.measurable(weights) else UNMEASURED
+
+    def measured_bayes(self, view: View) -> Measured:
+        """The overlap of the prior's posterior mean, given the view of the best combination."""
+        rho_c = self.limit.combined
+        given = self.limit.prior.posterior(view.v, mu=rho_c, sigma2=1 - rho_c**2)
+        return view.overlap_of(given.mean, slopes=given.variance * rho_c / (1 - rho_c**2))
+
+    def sign_probability(self, weights: Weights) -> float:
+        """The chance that a combination overlaps with x, and not with -x."""
+        limit = self.limit
+        chance = float(expit(self.solved.log_odds)) if weights.spectral and limit.spectral else 1.0
+
+        def if_xs_has(sign: int) -> float:
+            mixed = limit.overlap_of(Weights(weights.linear, sign * weights.spectral))
+            return float(ndtr(mixed * sqrt(self.A.d / (1 - min(mixed**2, 1 - 1 / self.A.d**2 / 2)))))
+
+        return chance * if_xs_has(1) + (1 - chance) * if_xs_has(-1)
+
+    def _mix(self, weights: Weights) -> Array:
         """A combination, not rescaled. It computes no estimate whose weight is 0."""
         total = np.zeros(self.A.d)
         if weights.linear:
@@ -66,49 +130,58 @@ class Pair:
             total += weights.spectral * self.spectral
         return total
 
-    def converged(self, weights: Weights) -> bool:
-        """Whether the eigen-solver converged, if this combination needs it."""
-        return not weights.spectral or self.solved.top.converged
+    @cached_property
+    def _unit_z_l(self) -> Array:
+        return self.z.z_l / (np.abs(self.z.z_l).max() or 1)  # so that no square overflows
 
     @cached_property
-    def combined(self) -> Array:
-        """The best linear combination, with norm sqrt(d). Its entries are like rho_c X plus noise."""
-        return rescaled(self.mix(self.limit.weights))
+    def _unscaled_linear(self) -> Array:
+        if not self.z.z_l.any():
+            return np.zeros(self.A.d)
+        return nonzero(linear_estimate(self.design.iid, self._unit_z_l))
 
-    @cached_property
-    def bayes(self) -> Array:
-        """E[X | xL_i, xs_i], which is E[X | combined_i]."""
-        rho_c = self.limit.combined
-        return self.limit.prior.posterior(self.combined, mu=rho_c, sigma2=1 - rho_c**2).mean
+    @property
+    def _linear_memory(self) -> Memory:
+        norm = float(np.linalg.norm(self._unscaled_linear)) / self.design.scale
+        return linear_memory(self._unit_z_l, norm or 1, self.A.delta)
 
 
 class Eigenvector:
-    """The solver's result `top`, and its `vector` xs. Above the threshold: the data's sign, and A xs."""
+    """The solver's result `top`; xs as `vector`, with the likelier sign; and the `log_odds` of that sign."""
 
     def __init__(self, pair: Pair) -> None:
-        A, z, limit = pair.A, pair.z, pair.limit
-        self.top = _missing(A.d)
-        if z.z_s.any():
-            self.top = spectral_estimate(A, z.z_s, Stop(pair.tol), guess=pair.linear)
-        self.vector, self.product = self.top.vector, np.zeros(A.n)
-        if limit.spectral and z.z_s.any():
-            self.product = A.rough.dot(self.vector)
-            if sign_evidence(self.vector, self.product, z, limit) < 0:
-                self.vector, self.product = -self.vector, -self.product
+        self._design, self._z_s, limit = pair.design, pair.z.z_s, pair.limit
+        self.top = _missing(pair.A.d)
+        if self._z_s.any():
+            self.top = spectral_estimate(self._design.iid, self._z_s, Stop(pair.tol), guess=pair.linear)
+        self._sign, self.log_odds = 1, 0.0
+        if limit.spectral and self._z_s.any():
+            evidence = sign_evidence(self.top.vector, self._product, pair.y, pair.z, limit)
+            self._sign, self.log_odds = (-1 if evidence < 0 else 1), abs(evidence)
+        self.vector = self._sign * self.top.vector
+
+    @cached_property
+    def memory(self) -> Memory:
+        A, scale = self._design.iid, self._design.scale
+        if not self._z_s.any():
+            return Memory(np.zeros(A.n))
+        return spectral_memory(
+            A, self._z_s, self._sign * self._product / scale, self.top.eigenvalue / scale**2
+        )
+
+    @cached_property
+    def _product(self) -> Array:
+        return self._design.iid.rough.dot(self.top.vector)
 
 
-def sign_evidence(xs: Array, A_xs: Array, z: Preprocessed, limit: Prediction) -> float:
+def sign_evidence(xs: Array, A_xs: Array, y: Array, z: Preprocessed, limit: Prediction) -> float:
     """The log of the odds that xs, shape (d,), has the right sign."""
-    from_y = evidence_from_y(A_xs, z.z_s, z.m1, rho_s=limit.spectral, lambda_star=limit.lambda_star)
+    m1 = z.m1.copy()
+    m1[far_rows(y, limit.preprocessing.law)] = 0  # one wild y would outvote all the others
+    from_y = evidence_from_y(A_xs, z.z_s, m1, rho_s=limit.spectral, lambda_star=limit.lambda_star)
     return from_y + evidence_from_prior(xs, limit.prior, limit.spectral)
 
 
 def _missing(d: int) -> TopEigenpair:
-    return TopEigenpair(
-        np.zeros(d),
-        eigenvalue=0,
-        second_eigenvalue=0,
-        steps=0,
-        converged=True,
-        message="no spectral estimator",
-    )
+    nothing = dict.fromkeys(["eigenvalue", "second_eigenvalue", "steps", "error"], 0)
+    return TopEigenpair(np.zeros(d), converged=True, message="no spectral estimator", **nothing)

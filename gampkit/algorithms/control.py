@@ -1,11 +1,13 @@
-"""What keeps message passing on course at finite d: damping, the scale of point masses, and stopping."""
+"""What keeps message passing on course at finite d: damping, a lost scale or offset, and stopping."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..model.posterior import Posterior
 from ..model.prior import Prior
 from ..numerics.inputs import Array
+from ..numerics.quadrature import Moments
 from ..theory.bayes import EXACT_RECOVERY
 from .message_passing import Belief, Message, denoise
 
@@ -71,19 +73,38 @@ class Stretched:
         unscaled = denoise(
             self.prior, message._replace(v=message.v / self.gain, snr=message.snr * self.gain**2)
         )
-        return Belief(self.gain * unscaled.x, self.gain**2 * unscaled.m, self.doubt)
+        return Belief(
+            self.gain * unscaled.x, self.gain**2 * unscaled.variances, self.gain**2 * unscaled.m, self.doubt
+        )
 
-    def refitted(self, message: Message) -> "Stretched":
-        """With the gain that v suggests, if the prior has a point mass away from 0 and v is clear."""
+    def refitted(self, message: Message, fraction: float) -> "Stretched":
+        """Some way to the gain that v suggests, if the prior has a point mass away from 0 and v is clear."""
         _, means, variances = self.prior.components
         if message.snr < LOCKED_SNR or not means[variances == 0].any():
             return self
-        x, m, _ = self.denoise(message)
+        x, _, m, _ = self.denoise(message)
         power = x @ x + x.size * m
+        if message.v @ x <= 0:  # x has collapsed, and shows no scale
+            return self
         stretch = float(message.v @ x / power - 1)
         if self.gain == 1 and stretch**2 * power * message.snr < CLEAR_STRETCH**2:
             return self
-        return Stretched(self.prior, self.gain * (1 + stretch), doubt=stretch**2)
+        return Stretched(self.prior, self.gain * (1 + fraction * stretch), doubt=stretch**2)
+
+
+@dataclass(frozen=True)
+class Shifted:
+    """The posterior of G = A x + offset. Centring A takes the mean out of A x, but not out of y."""
+
+    posterior: Posterior
+    offset: float = 0.0
+
+    def __call__(self, P: Array, nu: float) -> Moments:
+        return self.posterior(P + self.offset, nu)
+
+    def refitted(self, w: Array, fraction: float) -> "Shifted":
+        """After some of Newton's step on the likelihood, which is the mean of w = g/s, shape (n,)."""
+        return Shifted(self.posterior, self.offset + fraction * float(w.mean()))
 
 
 @dataclass(frozen=True)

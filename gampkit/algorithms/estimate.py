@@ -1,19 +1,30 @@
 """The paper's method from end to end, as users call it: test the data, estimate, and combine."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..model.channel import Channel
 from ..model.fit_test import FitTest
 from ..model.prior import Prior
 from ..numerics.inputs import Array, positive
 from ..numerics.matrix import as_matrix
+from ..theory.combination import LINEAR, SPECTRAL, Weights
 from ..theory.prediction import Prediction
 from ..theory.preprocessing import Choice, Floor
 from ..theory.public import predict
-from .combination import TOL, Pair
+from .combination import TOL, UNMEASURED, Pair
 from .convergence import warn_unless
-from .fit_tests import data_tests, estimate_tests, refuse_failed
+from .measure import Interval, Measured, View
+from .misfit import distance_from_law, prior_tests, refuse_failed, shortfalls
+
+BOTH = Weights(linear=1, spectral=1)
+
+
+class MeasuredOverlaps(NamedTuple):
+    linear: Measured
+    spectral: Measured
+    combined: Measured
+    bayes: Measured
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -26,8 +37,14 @@ class Estimates:
         The two estimators and their best linear combination. They are directions, with squared norm d.
     bayes : array
         The best combination of any kind: for each entry, its expected value given the two, under the prior.
+    measured : (linear, spectral, combined, bayes)
+        Each has a `.value`, the estimate's cosine with x as these data show it, and its standard `.error`.
+        They assume nothing of the channel or the prior. Where the sign is in doubt, they are for the right
+        one. They are NaN for an eigenvector that was not found to `tol=0.02`.
+    sign_probability : float
+        The chance that the sign of `combined` is right; 0.5 where nothing tells.
     prediction : Prediction
-        The overlaps with x that these four tend to.
+        The cosines that these four tend to, if the model is right.
     converged : bool
     message : str
         Whether and why the eigen-solver stopped.
@@ -39,19 +56,47 @@ class Estimates:
     spectral: Array
     combined: Array
     bayes: Array
+    measured: MeasuredOverlaps
+    sign_probability: float
     prediction: Prediction
     converged: bool
     message: str
     z_l: Array
     z_s: Array
+    _view: View
+
+    def interval(self, level: float = 0.95) -> Interval:
+        """An interval for each entry of x, from the data alone, and for the sign that was returned.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The share of the entries that their intervals cover, whatever the prior.
+
+        Returns
+        -------
+        low, high : arrays of shape (d,)
+            For x scaled to squared norm d.
+
+        Examples
+        --------
+        >>> channel = gk.LinkChannel("max(g, -0.4*g)", noise_std=0.2)
+        >>> data = gk.simulate(channel, d=1000, delta=4, rng=0)
+        >>> low, high = gk.estimate(data.A, data.y, channel).interval(0.9)
+        >>> print(np.mean((low < data.x) & (data.x < high)).round(1))
+        0.9
+        """
+        return self._view.interval(level)
 
     def __repr__(self) -> str:
         limit = self.prediction
-        return limit.summary(
-            f"Estimates for {limit.channel} at d = {self.linear.size}, delta = {limit.delta:g}",
-            f"predicted overlaps: {limit.describe_overlaps()}",
-            self.message,
-        )
+        rows = [
+            f"{name:9} measured overlap {found!s:18} predicted {getattr(limit, name):.4f}"
+            for name, found in self.measured._asdict().items()
+        ]
+        title = f"Estimates for {limit.channel} at d = {self.linear.size}, delta = {limit.delta:g}"
+        combination = f"combined is {limit.describe_weights()}; {self.message}"
+        return limit.summary(title, *rows, combination, sign_probability=self.sign_probability)
 
 
 def estimate(
@@ -90,7 +135,7 @@ def estimate(
         The least spectral weight, such as -10; a higher one speeds the solver. "auto" is -100 for the
         optimal weights, which costs under 0.001 of overlap, and none for your own.
     tol : float, default 0.01
-        The angle to the exact eigenvector, in radians, at which to stop.
+        The eigen-solver's residual over the gap below the top eigenvalue, as in `spectral_estimator`.
     check : bool, default True
         Test whether A and y fit the model, and refuse them if they do not.
 
@@ -99,8 +144,9 @@ def estimate(
     Estimates
         `.linear`, `.spectral` and their best weighted sum, `.combined`: directions of shape (d,), with
         squared norm d. `.bayes` is the expected x given these, which is better if the prior is known and not
-        Gaussian. `.prediction` has their cosines with x, and `.converged` and `.message` tell of the solver.
-        If x and -x give the same data, as with `abs(g)`, the sign means nothing, and `.prediction.up_to_sign`
+        Gaussian. `.measured` has their cosines with x as the data show them, `.prediction` has what the model
+        predicts, `.interval()` bounds each entry of x, and `.converged` and `.message` tell of the solver. If
+        x and -x give the same data, as with `abs(g)`, the sign means nothing, and `.prediction.up_to_sign`
         says so.
 
     Raises
@@ -124,26 +170,40 @@ def estimate(
     limit = predict(channel, A.delta, prior=prior, t_linear=t_linear, t_spectral=t_spectral, floor=floor)
     pair = Pair(A, channel.read(y, A.n), limit, positive("tol", tol))
     if check:
-        refuse_misfit(pair, "combined")
+        refuse_misfit(pair, BOTH)
+    measurable = pair.measurable(limit.weights)
+    view = pair.view(limit.weights if measurable else LINEAR)
+    if check:
+        refuse_failed(prior_tests(pair, view))
     top = pair.solved.top
     warn_unless(top.converged, top.message)
+    measured = MeasuredOverlaps(
+        linear=pair.measured(LINEAR),
+        spectral=pair.measured(SPECTRAL),
+        combined=view.overlap() if measurable else UNMEASURED,
+        bayes=pair.measured_bayes(view) if measurable else UNMEASURED,
+    )
     return Estimates(
         linear=pair.linear,
         spectral=pair.spectral,
         combined=pair.combined,
         bayes=pair.bayes,
+        measured=measured,
+        sign_probability=pair.sign_probability(limit.weights),
         prediction=limit,
         converged=top.converged,
         message=top.message,
         z_l=pair.z.z_l,
         z_s=pair.z.z_s,
+        _view=view,
     )
 
 
-def refuse_misfit(pair: Pair, start: str) -> None:
-    """Test the data first, since an eigen-solve on misfit data can take long."""
-    refuse_failed(data_tests(pair.A, pair.y, pair.limit.channel))
-    refuse_failed(estimate_tests(pair, pair.limit.start(start)))
+def refuse_misfit(pair: Pair, weights: Weights) -> None:
+    """A first, since the later tests trust it; then y, since an eigen-solve on misfit data can take long."""
+    refuse_failed(pair.design.tests())
+    refuse_failed([distance_from_law(pair)])
+    refuse_failed(shortfalls(pair, weights))
 
 
 def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = None) -> list[FitTest]:
@@ -172,4 +232,5 @@ def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = No
     A = as_matrix(A)
     limit = predict(channel, A.delta, prior=prior, floor="auto")
     pair = Pair(A, channel.read(y, A.n), limit)
-    return data_tests(A, pair.y, channel) + estimate_tests(pair, limit.start("combined"))
+    view = pair.view(limit.weights if pair.measurable(limit.weights) else LINEAR)
+    return [*pair.design.tests(), distance_from_law(pair), *shortfalls(pair, BOTH), *prior_tests(pair, view)]

@@ -5,18 +5,22 @@ constant c. For the paper's Gaussian design c = 0, and the step is Bayes-optimal
 it is VAMP (Rangan, Schniter and Fletcher 2019). `theory/bayes.py` has the limit of the same lines.
 """
 
+from collections.abc import Callable
 from math import sqrt
 from typing import NamedTuple
 
-from ..model.posterior import Posterior
+import numpy as np
+
 from ..model.prior import Prior
 from ..numerics.inputs import Array
 from ..numerics.matrix import Matrix
+from ..numerics.quadrature import Moments
 from ..theory.bayes import EXACT_RECOVERY
 from ..theory.combination import snr as snr_of
 from .gamp import Start
 
 LEAST_GAIN = 1e-6  # a smaller share of nu that y seems to remove is rounding, or chance
+VISIBLE_GAIN = 1e-4  # nu is kept large enough for y to remove this share, so that s can be seen
 FEWEST_ROWS = 3  # rows' worth of that share, below which it is no measure of s
 LEAST_S = 1e-100  # for a y that says nothing: v is divided by s
 
@@ -28,24 +32,45 @@ class Message(NamedTuple):
     w: Array  # (n,)
     snr: float
 
+    def mirrored(self) -> "Message":
+        return Message(-self.v, -self.w, self.snr)
+
 
 class Belief(NamedTuple):
     """The posterior of x, given a message."""
 
     x: Array  # (d,): its mean
-    m: float  # its variance, as a mean over the entries
+    variances: Array  # (d,)
+    m: float  # their mean
     doubt: float = 0.0  # any further error of x that is not the noise of v
 
 
 class Step(NamedTuple):
+    """The next message, and what the channel said on the way. The arrays have shape (n,)."""
+
     message: Message
-    noise_ratio: float  # mean(g^2)/s: 1 for a good fit, and near (true noise/stated noise)^2
+    P: Array
+    nu: float
+    given_y: Moments
+    s: float
+
+    @property
+    def g(self) -> Array:
+        return self.given_y.mean / self.nu
+
+    @property
+    def slopes(self) -> Array:
+        """-dg/dP, whose mean is s."""
+        return (1 - self.given_y.variance / self.nu) / self.nu
+
+    @property
+    def noise_ratio(self) -> float:
+        """mean(g^2)/s: 1 for a good fit, and near (true noise/stated noise)^2."""
+        return float(np.mean(self.g**2)) * max(1 / self.s, self.nu)
 
 
 def first_message(start: Start, rho: float, delta: float) -> Message:
-    """From an estimate with overlap rho. If that is 0, nothing is known but the prior."""
-    if rho == 0:
-        return Message(start.v, start.g, snr=0.0)
+    """From an estimate with a positive overlap rho."""
     return Message(v=start.v / rho, w=sqrt(delta) * start.g / rho, snr=snr_of(rho))
 
 
@@ -53,32 +78,39 @@ def denoise(prior: Prior, message: Message) -> Belief:
     """f: the prior's posterior, entry by entry."""
     mu = sqrt(message.snr)
     given_v = prior.posterior(mu * message.v, mu, sigma2=1)
-    return Belief(given_v.mean, float(given_v.variance.mean()))
+    return Belief(given_v.mean, given_v.variance, float(given_v.variance.mean()))
 
 
-def step(A: Matrix, posterior: Posterior, c: float, message: Message, belief: Belief) -> Step:
-    """The next message. `posterior` is that of G = A x given y, and A has entries of variance 1/d."""
+class Problem(NamedTuple):
+    """What stays the same from step to step."""
+
+    A: Matrix  # with entries of variance 1/d
+    posterior: Callable[[Array, float], Moments]  # of G = A x given y, as a function of P and nu
+    c: float  # the design's constant
+    edges: bool = False  # whether y tells only on which side of an edge G is, once x is nearly known
+
+
+def step(problem: Problem, message: Message, belief: Belief) -> Step:
+    A, posterior, c, edges = problem
     v, w, snr = message
-    x, m, doubt = belief
-    delta = A.delta
+    x, m, delta = belief.x, belief.m, A.delta
 
     beta = c / delta * snr * m
     P = (A.dot(x) - snr * m * w / delta) / (1 - beta)  # what the other rows say of each G
-    nu = max(m / (1 - beta) + doubt, EXACT_RECOVERY)  # and how far off that is
+    nu = m / (1 - beta) + belief.doubt  # and how far off that is
+    nu = max(nu, VISIBLE_GAIN * delta / (delta + snr), EXACT_RECOVERY)
 
     given_y = posterior(P, nu)
     g = given_y.mean / nu  # (E[G | P, y] - P)/nu
-    g2 = float(g @ g) / A.n
     gain = 1 - float(given_y.variance.mean()) / nu  # the share of nu that y removes
-    s = max(
-        gain / nu if gain > LEAST_GAIN else g2, LEAST_S
-    )  # both have the limit s(nu); the first is steadier
-    if gain * A.n < FEWEST_ROWS and nu * A.d < 1:  # x has locked on, and s cannot fall as nu does
+    s = gain / nu if gain > LEAST_GAIN else float(g @ g) / A.n  # both tend to s(nu); the first is steadier
+    if edges and nu * A.d < 1 and gain * A.n < FEWEST_ROWS:  # no G is near an edge, but s never falls with nu
         s = max(s, snr / (delta + c * nu * snr))
+    s = max(s, LEAST_S)
 
     following = Message(
         v=(x - beta * v) / (1 - beta) + A.tdot(g) / (delta * s),
         w=c * P + g / s,
         snr=delta * s / (1 - c * nu * s),
     )
-    return Step(following, noise_ratio=g2 * max(1 / s, nu))
+    return Step(following, P, nu, given_y, s)

@@ -1,7 +1,7 @@
 """The paper's algorithms as users call them, with no channel: their arguments are read here."""
 
 from collections.abc import Callable, Container
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import islice
 from typing import Any
 
@@ -97,7 +97,7 @@ class Spectral:
 def spectral_estimator(
     A: Any, weights: Any, *, tol: float = SPECTRAL_TOL, min_steps: int = 1, max_steps: int = MAX_STEPS
 ) -> Spectral:
-    """The eigenvector of A.T @ diag(weights) @ A with the largest eigenvalue. It needs no model of the data.
+    """The eigenvector v of D = A.T @ diag(weights) @ A with the largest eigenvalue. It needs no model.
 
     Parameters
     ----------
@@ -106,7 +106,9 @@ def spectral_estimator(
     weights : array of shape (n,)
         A function of each row's measurement, such as `predict(...).t_spectral(y)`. They may be negative.
     tol : float, default 0.002
-        The angle to the exact eigenvector, in radians, at which to stop.
+        Stop once the residual |D v - eigenvalue v|/|v| is below tol * (eigenvalue - second_eigenvalue). The
+        angle from v to the span of the eigenvectors inside that gap is then below tol. Usually there is just
+        one, but eigenvalues that are far closer to each other than to the rest can pass for one.
     min_steps, max_steps : int
         Bounds on the solver's steps. More than it needs sharpen the second eigenvalue.
 
@@ -127,7 +129,7 @@ def spectral_estimator(
     stop = Stop(positive("tol", tol), count("min_steps", min_steps), count("max_steps", max_steps))
     top = spectral_estimate(A, _read_weights(A, weights), stop)
     warn_unless(top.converged, top.message)
-    return Spectral(**top._asdict())
+    return Spectral(**{field.name: getattr(top, field.name) for field in fields(Spectral)})
 
 
 def _read_weights(A: Matrix, weights: Any) -> Array:
@@ -195,6 +197,8 @@ def gamp(
         Their derivatives in v and in u, with the same arguments. Numerical by default.
     b, c : callable, optional
         Functions of t that give b_t and c_t. By default each is the sum of those derivatives, divided by n.
+        A function that jumps, such as a hard threshold, has no derivative to sum, and is refused without
+        them.
     u0 : float, default 1
         The first v is A.T @ g(0, u, y) / sqrt(delta), where every entry of u is u0.
     keep : "all", "last" or a list of steps
@@ -220,7 +224,7 @@ def gamp(
     A, steps = as_matrix(A), count("steps", steps)
     y, kept = vector("y", y, A.n), _read_keep(keep, steps)
     f, g = StepFunction(f, "f"), StepFunction(g, "g")
-    functions = Functions(f, g, b=_coefficient(b, df, f, A.n), c=_coefficient(c, dg, g, A.n))
+    functions = Functions(f, g, b=_coefficient("b", b, df, f, A.n), c=_coefficient("c", c, dg, g, A.n))
 
     us, vs, bs, cs = {}, {}, {}, {}
     for step in islice(iterate(A, y, functions, initialise(A, y, g, number("u0", u0))), steps):
@@ -240,10 +244,21 @@ def _read_keep(keep: Container[int] | str, steps: int) -> Container[int]:
 
 
 def _coefficient(
-    given: Callable | None, derivative: Callable | None, function: StepFunction, n: int
+    name: str, given: Callable | None, derivative: Callable | None, of: StepFunction, n: int
 ) -> Callable:
     """b or c for the loop: the user's own, or from the user's derivative, or from a numerical one."""
     if given:
         return lambda t, *vectors: float(given(t))
-    slope = StepFunction(derivative, f"d{function.name}") if derivative else function.slope
-    return lambda t, *vectors: memory_coefficient(slope(t, *vectors), n)
+    slope = StepFunction(derivative, f"d{of.name}") if derivative else of.slope
+
+    def from_slopes(t: int, *vectors: Array) -> float:
+        slopes = slope(t, *vectors)
+        if of.jumps(slopes, t, *vectors):
+            raise ValueError(
+                f"at step {t}, {of.name} jumps, or is too steep for its slopes to give {name}_t. "
+                f"Smooth it, or pass {name}(t): the sum of its slopes over the entries, divided by n. For "
+                "each entry, a jump counts as its height times the density there, from `state_evolution`"
+            )
+        return memory_coefficient(slopes, n)
+
+    return from_slopes

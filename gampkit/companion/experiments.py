@@ -17,6 +17,7 @@ from ..model.simulate import Data, overlap
 from ..numerics.inputs import Array
 from ..numerics.matrix import as_matrix
 from ..theory.bayes import bayes_limit
+from ..theory.combination import Weights
 from ..theory.prediction import Prediction
 from ..theory.proof import proof_limits
 from ..theory.public import PowerMethod, predict, state_evolution
@@ -44,14 +45,20 @@ def sweep_with_curves(channel: Channel, deltas: Sequence[float], **options: Any)
     return pd.concat([trials, theory], ignore_index=True).astype({"trial": "Int64"})
 
 
+def theta_family(limit: Prediction, thetas: Any) -> Weights:
+    """The weights of theta xL +- xs, with the sign that xs has in the best combination."""
+    return Weights(linear=thetas, spectral=-1 if limit.weights.spectral < 0 else 1)
+
+
 def overlap_against_theta(setting: Setting, thetas: Array, *, trials: int, seed: int) -> pd.DataFrame:
-    """The `overlap` of theta xL + xs at each `theta`."""
+    """The `overlap` of theta xL + xs at each `theta`; or of theta xL - xs, as `theta_family` says."""
     limit = _limit(setting)
+    family = theta_family(limit, thetas)
 
     def measure(data: Data) -> Iterator[Row]:
         pair = Pair(as_matrix(data.A), data.y, limit)
-        for theta, predicted in zip(thetas, limit.overlap_at(thetas), strict=True):
-            found = score(theta * pair.linear + pair.spectral, data.x, limit)
+        for theta, predicted in zip(thetas, limit.overlap_of(family), strict=True):
+            found = score(theta * pair.linear + family.spectral * pair.spectral, data.x, limit)
             yield {"theta": theta, "overlap": found, "predicted": predicted}
 
     steps = eigen_steps(limit, setting.d)

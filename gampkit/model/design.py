@@ -1,5 +1,6 @@
 """The law of the design A: how it is drawn, how it is recognised, and how it enters message passing."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import DTypeLike
 
 from ..numerics import machine
 from ..numerics.inputs import count, positive
-from ..numerics.matrix import PROBES, Matrix, Scaled
-from .fit_test import SMALLEST, FitTest
-from .iid import iid_tests
+from ..numerics.matrix import Matrix, PlusRow, Scaled
+from ..numerics.seeds import fixed_rng
+from .fit_test import FitTest
+from .iid import iid_tests, is_centred
 from .lazy import LazyGaussian
 
 FEWEST_PRODUCTS = 32  # a lazy design with no room for these is of no use to any solver
@@ -68,18 +70,44 @@ class GaussianDesign:
         A *= size.d**-0.5
         return A
 
-    def standardise(self, A: Matrix) -> Scaled:
-        """A with entries of variance 1/d. The scale is exact if theirs was 1/d, 1 or 1/n."""
-        if A.lazy:
-            return Scaled(A, 1.0)
-        power = float(A.row_powers.mean())
-        error = np.sqrt(2 / (A.n * min(PROBES, A.d)))
-        usual = (each for each in (1, A.d, 1 / A.delta) if abs(np.log(power / each)) < USUAL_SCALE * error)
-        return Scaled(A, float(np.sqrt(next(usual, power))))
-
-    def tests(self, A: Matrix) -> list[FitTest]:
-        """Whether A could have been drawn from this law. A lazy one was."""
-        return [] if A.lazy or min(A.n, A.d) < SMALLEST else iid_tests(self.standardise(A))
-
 
 DESIGN = GaussianDesign()
+
+
+class Recognised:
+    """A user's matrix, as the theory needs it. A lazy one was drawn from the law, and is taken as it is."""
+
+    def __init__(self, given: Matrix) -> None:
+        self.given = given
+
+    @cached_property
+    def scale(self) -> float:
+        """A over this has entries of variance 1/d. It is exact if theirs was 1/d, 1 or 1/n."""
+        A = self.given
+        if A.lazy:
+            return 1.0
+        power = float(A.row_powers.mean())
+        error = np.sqrt(2 / (A.n * A.row_degrees))
+        usual = (each for each in (1, A.d, 1 / A.delta) if abs(np.log(power / each)) < USUAL_SCALE * error)
+        return float(np.sqrt(next(usual, power)))
+
+    @property
+    def standard(self) -> Scaled:
+        return Scaled(self.given, self.scale)
+
+    @cached_property
+    def centred(self) -> bool:
+        return not self.given.lazy and is_centred(self.given)
+
+    @cached_property
+    def iid(self) -> Matrix:
+        """A, with a mean row put back if it was centred. Without one, xs can lose a third of its overlap."""
+        A = self.given
+        if not self.centred:
+            return A
+        mean_row = fixed_rng("mean row").standard_normal(A.d) * self.scale / np.sqrt(A.n * A.d)
+        return PlusRow(A, mean_row - A.column_sketch.sums / A.n)
+
+    def tests(self) -> list[FitTest]:
+        """Whether A could have been drawn from the law."""
+        return [] if self.given.lazy else iid_tests(self.standard)

@@ -11,7 +11,7 @@ from .posterior import Accuracy
 
 ROUNDING = 1e-12  # a link may leave its range by this much
 UNLIKELY = 1e-15  # a label's window ends where its probability is this share of the best
-LEAST_MEAN = 1e-280  # of a count; it can still be divided by a count
+LEAST_MEAN = 1e-280  # of a count; it can still be divided by a count, and its inverse multiplied by one
 STIRLING_FROM = 1e3  # counts above this lose digits in y log y - log y!, and Stirling's series is exact
 ROOT_STD = 0.6  # the square root of a count has a deviation of 1/2, or a little more
 
@@ -82,7 +82,7 @@ class PoissonChannel(BuiltInChannel):
 
     def log_likelihood(self, y: Array, values: Array) -> Array:
         """Its value where the mean is y, plus the fall from there. Neither part cancels at large counts."""
-        mean, base = np.maximum(values, LEAST_MEAN), np.maximum(y, 1)
+        mean, base = np.clip(values, LEAST_MEAN, 1 / LEAST_MEAN), np.maximum(y, 1)
         stirling = -np.log(2 * np.pi * base) / 2 - 1 / (12 * base)
         at_peak = np.where(y > STIRLING_FROM, stirling, y * np.log(base) - y - special.gammaln(y + 1))
         ratio = mean / base

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-SMALLEST = 20  # a design with fewer rows or columns has too few entries to judge
-
 
 class FitTest(NamedTuple):
     """A statistic's `value`, the most that it may be, and the likely `cause` if it is more."""

@@ -1,53 +1,149 @@
-"""Does a matrix look i.i.d.? Tests that use only products.
+"""Does a matrix look i.i.d.? Tests that use only products, from the most telling cause to the vaguest.
 
-For an i.i.d. A, the squared entries of its Golub-Kahan bidiagonal are independent chi-squares. Each bound
-is a departure that costs little overlap, plus what chance gives at that size.
+Each bound is a departure that costs little overlap, plus what chance gives at that size.
 """
 
 import numpy as np
+from scipy.special import chdtri
 
-from ..numerics.inputs import Array
+from ..numerics.inputs import TINY, Array
 from ..numerics.matrix import PROBES, Matrix, Scaled
 from ..numerics.rows import Rows
 from ..numerics.seeds import fixed_rng
 from .fit_test import FitTest
 
-STEPS = 6  # of Golub-Kahan: enough for one large singular value to surface
-LEAST_SQUARE = 1e-30  # for a matrix whose rank runs out
+RARE = 1e-6  # the chance that clean data fail a test with a known law
+SAME = 1e-5  # columns whose directions differ by less are one, to the rounding of float32
+FEWEST_ROWS = 4  # with fewer, columns point the same way by chance
+HARMLESS_MEAN = 0.25  # of the sum of the rows' own squared norm
+HARMLESS_COLUMNS, CHANCE_COLUMNS = 0.05, 4  # the variance of a covariance's eigenvalues; 4.9 deviations
+HARMLESS_ROWS, CHANCE_ROWS = 0.02, 11  # the same for the rows' squared norms; deviations, of a skewed law
 HARMLESS_ENTRY, CHANCE_ENTRY, SKEW_ENTRY = 0.2, 8, 10  # the last two: 5.7 deviations of a chi-square
-HARMLESS_COLUMNS, CHANCE_COLUMNS = 0.05, 4  # a variance of the columns' variances; 4.9 deviations
-HARMLESS_ROWS, CHANCE_ROWS = 0.02, 2  # the same for the rows
+ORTHOGONAL = 0.01  # singular values that spread by less than this share of an i.i.d. matrix's are all one
+HARMLESS_ORTHOGONAL = 20  # from this delta on, orthogonal columns behave as independent ones do
+
+FEW = 20  # with fewer rows or columns, the singular values themselves are cheap
+STEPS = 4  # of Golub-Kahan: enough for one large singular value to surface
+LEAST_SQUARE = 1e-30  # for a matrix whose rank runs out
+
+_CORRELATED = (
+    "A has uneven or correlated columns, or repeated rows. Divide each column by its standard deviation, "
+    "or multiply A by the inverse square root of the columns' true covariance"
+)
 
 
 def iid_tests(A: Scaled) -> list[FitTest]:
-    degrees = np.array([A.n, A.d - 1]) - np.arange(STEPS)[:, None]
-    squares = _bidiagonal(A.rough)
-    return [_largest_entry(squares, degrees), _column_spread(A, squares, degrees), _row_spread(A.unscaled)]
+    """A fault that one of the first three names upsets the others too, so they then take its cause."""
+    specific = [_idle_columns(A.unscaled), _mean(A.unscaled)]
+    spectrum = _exact_spectrum(A.rough) if min(A.n, A.d) < FEW else _sketched_spectrum(A.rough)
+    tests = [*specific, *spectrum, _row_spread(A.unscaled)]
+    cause = next((test.cause for test in tests[:3] if not test.passed and test.name != "column spread"), None)
+    return [test._replace(cause=cause) if cause and not test.passed else test for test in tests]
 
 
-def _largest_entry(squares: Array, degrees: Array) -> FitTest:
-    entries = (squares / degrees / (squares.sum() / degrees.sum())).ravel()
-    bounds = (1 + HARMLESS_ENTRY + CHANCE_ENTRY / np.sqrt(degrees) + SKEW_ENTRY / degrees).ravel()
-    worst = np.argmax(entries / bounds)
-    cause = "A has a mean or a common factor; centre its columns"
-    return FitTest("largest bidiagonal entry", entries[worst], bounds[worst], cause)
+def mean_power(A: Matrix) -> float:
+    """|A^T 1|^2/n over the rows' mean squared norm: a chi-square with d degrees, over d, if A is i.i.d."""
+    return float(A.column_sketch.sums @ A.column_sketch.sums) / A.n / float(A.row_powers.mean())
 
 
-def _column_spread(A: Matrix, squares: Array, degrees: Array) -> FitTest:
-    diagonal, beside = squares.sum(axis=0) / degrees.sum(axis=0)
-    bound = 1 + HARMLESS_COLUMNS * A.delta + CHANCE_COLUMNS * np.sqrt(1 / A.n + 1 / A.d)
+def is_centred(A: Matrix) -> bool:
+    """Whether the columns' means are smaller than independent entries leave them."""
+    return A.n > 1 and mean_power(A) < min(chdtri(A.d, 1 - RARE) / A.d, 1 - HARMLESS_MEAN)
+
+
+def _mean(A: Matrix) -> FitTest:
+    squares = A.column_sketch.sums**2
+    cause = "A has a mean; subtract from each column its own"
+    if A.d > 2 and squares.max() > squares.sum() / 2:
+        column = squares.argmax()
+        cause = f"column {column} of A, counted from 0, has a mean; centre it, or drop it if it is constant"
+    return FitTest("mean of the columns", mean_power(A), HARMLESS_MEAN + chdtri(A.d, RARE) / A.d, cause)
+
+
+def _idle_columns(A: Matrix) -> FitTest:
+    """Columns that are zero, or multiples of another. No data can show their entry of x."""
+    name, probed = "zero or repeated columns", A.column_sketch.probed
+    norms = np.linalg.norm(probed, axis=1)
+    zero = np.flatnonzero(norms == 0)
+    if zero.size:
+        return FitTest(
+            name, zero.size, 0, f"column {zero[0]} of A, counted from 0, is zero{_others(zero)}; drop it"
+        )
+    directions = probed * (np.sign(probed[:, :1]) / norms[:, None])
+    order = np.argsort(directions[:, 0])
+    twins = np.flatnonzero(np.abs(np.diff(directions[order], axis=0)).max(axis=1) < SAME)
+    if not twins.size or A.n < FEWEST_ROWS:
+        return FitTest(name, 0, 0, "a column of A is zero, or repeats another")
+    first, second = sorted(order[twins[0] : twins[0] + 2])
+    cause = f"column {second} of A, counted from 0, repeats column {first}{_others(twins)}; drop it"
+    return FitTest(name, twins.size, 0, cause)
+
+
+def _others(found: Array) -> str:
+    return f", and {found.size - 1} more are like it" if found.size > 1 else ""
+
+
+def _orthogonality(A: Matrix, spread: float, least: float) -> FitTest:
+    """`spread` is that of the singular values, over an i.i.d. matrix's."""
+    side = "columns are orthogonal, as after whitening" if A.n >= A.d else "rows are orthogonal"
+    bound = 1 if A.delta >= HARMLESS_ORTHOGONAL else 1 - least
     return FitTest(
-        "column spread", beside / diagonal, bound, "A has uneven or correlated columns; whiten them"
+        "orthogonality",
+        float(np.clip(1 - spread, 0, 1)),
+        bound,
+        f"A's {side}, which this theory does not cover",
     )
 
 
+def _exact_spectrum(A: Matrix) -> list[FitTest]:
+    """John's test of sphericity, on the shorter side."""
+    k, m = min(A.n, A.d), max(A.n, A.d)
+    if k == 1:
+        return []
+    thin = A.dot(np.eye(k)) if A.d == k else A.tdot(np.eye(k))
+    eigenvalues = np.linalg.eigvalsh(thin.T @ thin)
+    variance = float(eigenvalues.var() / eigenvalues.mean() ** 2)
+    degrees = k * (k + 1) / 2 - 1  # of the chi-square that m k variance/2 is
+    least = min(chdtri(degrees, 1 - RARE) / degrees, ORTHOGONAL)
+    most = HARMLESS_COLUMNS + 2 * chdtri(degrees, RARE) / (m * k) * (
+        1 + 1 / m**0.5
+    )  # the tail is longer at small m
+    return [
+        _orthogonality(A, m * k * variance / 2 / degrees, least),
+        FitTest("column spread", variance, most, _CORRELATED),
+    ]
+
+
+def _sketched_spectrum(A: Matrix) -> list[FitTest]:
+    """For an i.i.d. A, the squared entries of its Golub-Kahan bidiagonal are independent chi-squares."""
+    degrees = np.array([A.n, A.d - 1]) - np.arange(STEPS)[:, None]
+    squares = _bidiagonal(A)
+    first, second, third = (squares / degrees).ravel()[:3]
+    orthogonal = _orthogonality(A, min(second, third) / first, ORTHOGONAL)  # the bidiagonal then ends at once
+
+    diagonal, beside = squares.sum(axis=0) / degrees.sum(axis=0)
+    bound = 1 + HARMLESS_COLUMNS * A.delta + CHANCE_COLUMNS * np.sqrt(1 / A.n + 1 / A.d)
+    spread = FitTest("column spread", beside / diagonal, bound, _CORRELATED)
+
+    entries = (squares / degrees / (squares.sum() / degrees.sum())).ravel()
+    bounds = (1 + HARMLESS_ENTRY + CHANCE_ENTRY / np.sqrt(degrees) + SKEW_ENTRY / degrees).ravel()
+    worst = np.argmax(entries / bounds)
+    return [
+        orthogonal,
+        spread,
+        FitTest("largest bidiagonal entry", entries[worst], bounds[worst], _CORRELATED),
+    ]
+
+
 def _row_spread(A: Matrix) -> FitTest:
-    """The variance of the rows' squared norms, less what the probes' own chance adds."""
-    probe_variance = 2 / PROBES
-    variance = A.row_powers.var() / A.row_powers.mean() ** 2
-    spread = (variance - probe_variance) / (1 + probe_variance)
-    bound = HARMLESS_ROWS + CHANCE_ROWS / np.sqrt(A.n)
-    return FitTest("row spread", spread, bound, "A has uneven or very sparse rows")
+    """The variance of the rows' squared norms, less what independent entries give it."""
+    own = 2 / A.row_degrees
+    spread = (A.row_powers.var() / A.row_powers.mean() ** 2 - own) / (1 + own)
+    most = 2 / min(PROBES, A.d)  # so that an array and an operator have one bound
+    deviation = most / (1 + most) * np.sqrt((2 + 6 * most) / A.n)
+    return FitTest(
+        "row spread", spread, HARMLESS_ROWS + CHANCE_ROWS * deviation, "A has uneven or very sparse rows"
+    )
 
 
 def _bidiagonal(A: Matrix) -> Array:
@@ -57,7 +153,7 @@ def _bidiagonal(A: Matrix) -> Array:
     vector = fixed_rng("bidiagonal start").standard_normal(A.d)
     norm, beside = float(np.linalg.norm(vector)), 0.0
     for step in range(STEPS):
-        vector = vector / (norm or 1)
+        vector = vector / max(norm, TINY)
         basis.append(vector)
         vector = gram(vector).astype(float)
         weights, norm = basis.project_out(vector)

@@ -121,6 +121,16 @@ class Prior:
     def variances(self) -> tuple[float, ...]:
         return tuple(self.components.variances.ravel().tolist())
 
+    def __str__(self) -> str:
+        """As a user would type it, where that can be done."""
+        if self.is_gaussian:
+            return "gaussian"
+        if self.means == (0, 0) and self.variances[1] == 0:
+            return f"sparse:{self.weights[0]:g}"
+        if self.discrete and len(self.means) == 2 and self.means[0] == -self.means[1] > 0:
+            return f"binary:{self.weights[0]:g}"
+        return repr(self)
+
     def __repr__(self) -> str:
         return f"Prior(weights={self.weights}, means={self.means}, variances={self.variances})"
 
@@ -133,6 +143,15 @@ class Prior:
     @property
     def mean(self) -> float:
         return float(np.dot(self.weights, self.means))
+
+    @property
+    def fourth_moment(self) -> float:
+        weights, means, variances = self.components
+        return float(np.sum(weights * (means**4 + 6 * means**2 * variances + 3 * variances**2)))
+
+    @property
+    def is_gaussian(self) -> bool:
+        return self.means == (0,)
 
     @property
     def discrete(self) -> bool:

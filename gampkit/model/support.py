@@ -42,7 +42,7 @@ class Stretch(NamedTuple):
 
 
 class Sharpness(IntEnum):
-    """How much one y can add about a G that is already known to a tiny variance nu."""
+    """How much one y can add about a G that is already known to a tiny variance nu: nu^(-value/2)."""
 
     SMOOTH = 0  # a bounded amount
     EDGES = 1  # like 1/sqrt(nu): the likelihood jumps somewhere, and y tells on which side G is

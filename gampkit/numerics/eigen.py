@@ -19,6 +19,7 @@ class TopEigenpair(NamedTuple):
     eigenvalue: float
     second_eigenvalue: float
     steps: int
+    error: float  # residual/gap
     converged: bool
     message: str
 
@@ -45,6 +46,7 @@ def top_eigenpair(A: Matrix, weights: Array, stop: Stop, start: Array | None = N
         eigenvalue=top.eigenvalue * size,
         second_eigenvalue=top.second * size,
         steps=top.steps,
+        error=top.error,
         converged=converged,
         message=f"the eigen-solver converged in {top.steps} steps"
         if converged

@@ -1,6 +1,7 @@
 """A link function, examined once: its pieces, its range and its symmetry."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Link:
     def is_staircase(self) -> bool:
         return all(piece.flat for piece in self.pieces)
 
-    @property
+    @cached_property
     def jumps(self) -> bool:
         values = self.f(self.ends)
         return bool((np.abs(values[1:, 0] - values[:-1, 1]) > _JUMP * self.spread).any())

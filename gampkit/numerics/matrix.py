@@ -1,11 +1,11 @@
 """The one way in which algorithms see A: products with A and A^T, whatever kind of matrix it is."""
 
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import aslinearoperator
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from . import machine
 from .inputs import Array, Function, real
@@ -13,10 +13,16 @@ from .lazy import LazyOperator
 from .seeds import fixed_rng
 
 PROBES = 16  # products that estimate the rows' norms; as one block, they cost about as much as three
+COLUMN_PROBES = 7  # enough that no two columns agree on all by chance
 SINGLE_RANGE = 1e-6, 1e6  # entries of this size leave float32 room for products and their squares
 SAMPLED_ROWS = 4  # enough to see the size of the entries
 ONE_THREAD_BLOCK = 2**19  # bytes of rows that stay in one core's cache between A and A^T
 THREADED_BLOCK = 2**21  # BLAS shares out only blocks this large
+
+
+class ColumnSketch(NamedTuple):
+    sums: Array  # (d,): of each column
+    probed: Array  # (d, COLUMN_PROBES): each column's products with fixed random vectors
 
 
 class Matrix:
@@ -34,7 +40,9 @@ class Matrix:
         return self._product(self._A, v)
 
     def tdot(self, u: Array) -> Array:
-        """A^T u: from shape (n,) to shape (d,)."""
+        """A^T u: from shape (n,) to shape (d,), or from (n, k) to (d, k)."""
+        if u.ndim == 2 and isinstance(self._A, LinearOperator):  # scipy's own loop hides a missing rmatvec
+            return np.column_stack([self.tdot(column) for column in u.T])
         try:
             return self._product(self._A.T, u)
         except NotImplementedError:
@@ -53,12 +61,24 @@ class Matrix:
         """A form of A that is good to float32's rounding, and as fast as any."""
         return self
 
+    @property
+    def row_degrees(self) -> int:
+        """How many of a row's coordinates `row_powers` sees."""
+        return min(PROBES, self.d)
+
     @cached_property
     def row_powers(self) -> Array:
         """An estimate of each row's squared norm, shape (n,), from fixed orthonormal probes."""
-        gaussian = fixed_rng("row probes").standard_normal((self.d, min(PROBES, self.d)))
+        gaussian = fixed_rng("row probes").standard_normal((self.d, self.row_degrees))
         probes = np.linalg.qr(gaussian).Q
         return self.d * np.mean(nonzero(self.rough.dot(probes)) ** 2, axis=1)
+
+    @cached_property
+    def column_sketch(self) -> ColumnSketch:
+        probes = fixed_rng("column probes").random((self.n, 1 + COLUMN_PROBES), np.float32) - 0.5
+        probes[:, 0] = 1
+        products = self.rough.tdot(probes)
+        return ColumnSketch(products[:, 0], products[:, 1:])
 
     def _product(self, matrix: Any, vector: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -86,6 +106,22 @@ class Dense(Matrix):
             return _finite(total)
 
         return product
+
+    def tdot(self, u: Array) -> Array:
+        with np.errstate(all="ignore"):  # BLAS is faster this way round
+            return _finite((u.T.astype(self.dtype, copy=False) @ self._A).T.astype(float))
+
+    @property
+    def row_degrees(self) -> int:
+        return self.d
+
+    @cached_property
+    def row_powers(self) -> Array:
+        A = self.rough._A
+        with np.errstate(all="ignore"):
+            return nonzero(
+                _finite(np.vecdot(A, A) if A.flags.c_contiguous else np.einsum("ij,ij->i", A, A))
+            ).astype(float)
 
     @property
     def rough(self) -> Matrix:
@@ -141,6 +177,29 @@ class Scaled(Matrix):
     @property
     def rough(self) -> "Scaled":
         return Scaled(self.unscaled.rough, self.scale)
+
+
+class PlusRow(Matrix):
+    """Another Matrix, with one `row` of shape (d,) added to each of its rows."""
+
+    def __init__(self, plain: Matrix, row: Array) -> None:
+        super().__init__(plain._A, plain.dtype)
+        self.plain, self.row = plain, row
+
+    def dot(self, v: Array) -> Array:
+        return self.plain.dot(v) + self.row @ v
+
+    def tdot(self, u: Array) -> Array:
+        return self.plain.tdot(u) + np.multiply.outer(self.row, u.sum(axis=0))
+
+    def gram(self, weights: Array) -> Function:
+        plain, summed, row = self.plain.gram(weights), self.plain.tdot(weights), self.row
+        return lambda v: plain(v) + summed * (row @ v) + row * (summed @ v + weights.sum() * (row @ v))
+
+    @property
+    def rough(self) -> Matrix:
+        rough = self.plain.rough
+        return self if rough is self.plain else PlusRow(rough, self.row)
 
 
 def as_matrix(A: Any) -> Matrix:

@@ -9,6 +9,8 @@ CLEARANCE = 1e-12  # relative: the nearest to the pole that a function can be ev
 FAR = 1e8  # relative: beyond this, a function of lambda is at its limit
 ROUNDING = 1e-15
 GROWTH = 4  # of the bracket, at each try
+STEEP = 0.5  # of the slope far out, which is 1: a first step from there is a moderate one
+NEWTON_STEPS, NEWTON_TOL = 50, 1e-4  # the next step would be the square of this
 SCAN = 200  # points between the pole and FAR: ten in each decade
 
 
@@ -33,6 +35,24 @@ def stays_positive_from(function: Callable[[float], float], pole: float) -> floa
         if function(lo) <= 0:
             return _root(function, lo, hi)
     return grid[0]
+
+
+def last_root_of_convex(
+    function: Callable[[float], float], slope: Callable[[float], float], pole: float
+) -> float | None:
+    """By Newton's steps, which never overshoot from the right. None if there is no root."""
+    at = GROWTH * pole
+    while slope(at) < STEEP:
+        at *= GROWTH
+    for _ in range(NEWTON_STEPS):
+        rise = slope(at) if at > pole else 0
+        if rise <= 0:
+            return None
+        move = function(at) / rise
+        at -= move
+        if abs(move) < NEWTON_TOL * (at - pole):
+            break
+    return at
 
 
 def _root(function: Callable[[float], float], lo: float, hi: float) -> float:

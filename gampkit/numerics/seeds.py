@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 _GAMPKIT = [0x67616D70, 0x6B6974]  # the package's name in ASCII: no user's seed for A or x gives this stream
-STREAMS = ("lanczos start", "row probes", "bidiagonal start", "reference sample", "landmarks")
+STREAMS = (
+    "lanczos start",
+    "row probes",
+    "bidiagonal start",
+    "reference sample",
+    "landmarks",
+    "column probes",
+    "mean row",
+)
 
 
 def generator(seed: Any) -> np.random.Generator:

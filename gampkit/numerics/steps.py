@@ -8,6 +8,11 @@ from .inputs import Array, real
 
 BLOWN_UP = 1e30  # far above any real iterate, and still inside float32
 DIFFERENCE_STEP = 1e-5  # of the entries' size: near the cube root of rounding, as suits a central difference
+STRADDLING = 50  # a wide difference straddles any one place from about this many entries,
+LEAST_WIDE_STEP, MOST_WIDE_STEP = 1e-3, 0.1  # within these bounds on its step
+STEEPER = 2  # a Lipschitz function has no difference this much steeper than all its slopes
+HIT = 10  # nor a slope this much steeper than all its differences
+MATERIAL = 0.01  # of the function's size: a mean slope that is off by less leaves the iterates in their law
 
 
 class DivergenceError(ArithmeticError):
@@ -45,8 +50,23 @@ class StepFunction:
     def slope(self, t: int, at: Array, *more: Array) -> Array:
         """The derivative in `at`, by a central difference."""
         step = DIFFERENCE_STEP * (np.abs(at).mean() or 1)
-        rise = self(t, at + step, *more) - self(t, at - step, *more)
-        return rise / (2 * step)
+        return (self(t, at + step, *more) - self(t, at - step, *more)) / (2 * step)
+
+    def jumps(self, slopes: Array, t: int, at: Array, *more: Array) -> bool:
+        """Whether the slopes at these entries miss how the function rises between them.
+
+        A wide difference sees a jump from every entry near it. Slopes see it from none, or hugely from one.
+        """
+        size = np.abs(at).mean() or 1
+        step = size * np.clip(STRADDLING / at.size, LEAST_WIDE_STEP, MOST_WIDE_STEP)
+        above, below = self(t, at + step, *more), self(t, at - step, *more)
+        wide = (above - below) / (2 * step)
+        if abs(wide.mean() - slopes.mean()) * size <= MATERIAL * np.abs(above).mean():
+            return False
+        beside = [self.slope(t, at + side * step, *more) for side in (-1, 1)]  # a kink may lie just beyond
+        steepest_wide = np.abs(wide).max()
+        hit = np.abs(slopes).max() > HIT * steepest_wide
+        return bool(hit or steepest_wide > STEEPER * np.abs([slopes, *beside]).max())
 
 
 def bounded(values: Array, name: str, t: int) -> Array:

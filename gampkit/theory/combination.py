@@ -33,6 +33,9 @@ class Weights(NamedTuple):
         return self.linear / self.spectral if self.spectral else inf
 
 
+LINEAR, SPECTRAL = Weights(linear=1, spectral=0), Weights(linear=0, spectral=1)  # each estimator alone
+
+
 class Combination(NamedTuple):
     weights: Weights
     rho: float  # rho_c, its overlap
@@ -61,7 +64,7 @@ def noise_covariance(rho_L: float, rho_s: float, q: float) -> Array:
 def best_combination(rho_L: float, rho_s: float, q: float) -> Combination:
     """Least squares for x on xL and xs has these weights over 1 - q^2. Their ratio is theta*."""
     if rho_L == 0 and rho_s == 0:  # no combination knows anything, so any will do
-        return Combination(Weights(linear=0.0, spectral=1.0), rho=0.0)
+        return Combination(SPECTRAL, rho=0.0)
     weights = Weights(linear=rho_L - q * rho_s, spectral=rho_s - q * rho_L)
     rho_c2 = (rho_L**2 + rho_s**2 - 2 * q * rho_L * rho_s) / (1 - q**2)
     return Combination(weights, rho=sqrt(rho_c2))

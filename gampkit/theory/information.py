@@ -15,7 +15,11 @@ from ..numerics.inputs import TINY
 from .belief import BeliefQuadrature, Panelling
 from .tabulate import REMEMBERED, tabulate
 
-LOGITS = np.r_[-21:-9:1.5, -9:-5:1.0, -5:4:0.6, 4:8:1.0, 8:15:2.0]  # of nu; closest where log s bends most
+LOW_STEP, LEAST_LOGIT = 1.5, -35  # the table may run on to nu = 1e-15, below which an error counts as 0
+SETTLED_SLOPE = 0.003  # this near to the power law that s has as nu -> 0
+LOGITS = np.r_[
+    -21:-9:LOW_STEP, -9:-5:1.0, -5:4:0.6, 4:8:1.0, 8:15:2.0
+]  # of nu; closest where log s bends most
 SPLINE_DEGREE = 5
 TABLE_TOL = 1e-5  # with PANELLING, this matches Tree-AMP's errors to 1e-6
 PANELLING = Panelling(width=3.3, order=10)
@@ -26,17 +30,24 @@ class Information:
 
     def __init__(self, channel: Channel) -> None:
         beliefs = BeliefQuadrature(channel, tabulate(channel, tol=TABLE_TOL, graded=True), FAST, PANELLING)
-        logs = []
-        for logit in LOGITS:
+
+        def log_s(logit: float) -> float:
             nu = expit(logit)
             nodes = beliefs(nu, m=expit(-logit))
-            logs.append(np.log(nodes.weights @ (nodes.shift / nu) ** 2 + TINY))
-        self._spline = make_interp_spline(LOGITS, logs, k=SPLINE_DEGREE)
-        self._low_slope, self._high_slope = (np.diff(logs) / np.diff(LOGITS))[[0, -1]]
+            return float(np.log(nodes.weights @ (nodes.shift / nu) ** 2 + TINY))
+
+        logits, logs = list(LOGITS), [log_s(logit) for logit in LOGITS]
+        final_slope = -channel.sharpness / 2
+        while logits[0] > LEAST_LOGIT and abs((logs[1] - logs[0]) / LOW_STEP - final_slope) > SETTLED_SLOPE:
+            logits.insert(0, logits[0] - LOW_STEP)  # the noise is so fine that nu has not come down to it yet
+            logs.insert(0, log_s(logits[0]))
+        self._ends = logits[0], logits[-1]
+        self._spline = make_interp_spline(logits, logs, k=SPLINE_DEGREE)
+        self._low_slope, self._high_slope = (np.diff(logs) / np.diff(logits))[[0, -1]]
 
     def __call__(self, nu: float) -> float:
         logit = np.log(max(nu, TINY) / max(1 - nu, TINY))
-        inside = min(max(logit, LOGITS[0]), LOGITS[-1])
+        inside = min(max(logit, self._ends[0]), self._ends[1])
         slope = self._high_slope if logit > 0 else self._low_slope
         return float(np.exp(self._spline(inside) + slope * (logit - inside)))
 

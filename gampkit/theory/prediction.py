@@ -8,12 +8,13 @@ import numpy as np
 from ..model.channel import Channel
 from ..model.prior import Prior
 from ..numerics.inputs import TINY, Array, real
-from .combination import Weights, bayes_overlap, best_combination, cosine
+from .combination import LINEAR, SPECTRAL, Weights, bayes_overlap, best_combination, cosine
 from .joint_tuning import Tuning, joint_tuning
 from .linear import linear_limit
 from .preprocessing import Preprocessed, Preprocessing
 from .spectral import spectral_limit
 
+SURE_SIGN = 0.995  # a sign that is less likely is said to be unknown
 ALMOST_ONE = 1 - 2e-16  # an overlap that rounding has taken to 1 would have an infinite snr
 
 
@@ -46,7 +47,8 @@ class Prediction:
     weights : (linear, spectral)
         The best combination is `weights.linear * xL + weights.spectral * xs`, with both of one norm.
     theta : float
-        The ratio of those weights; inf where only xL helps.
+        The ratio of those weights; inf where only xL helps. Where the spectral weight is negative, the best
+        combination is minus theta * xL + xs.
     exists : (linear, spectral)
         Whether the channel has each estimator. One that it lacks is a zero vector.
     top_eigenvalue, bulk_edge : float
@@ -105,9 +107,24 @@ class Prediction:
         >>> limit.overlap_at([0, limit.theta]).round(3)  # xs alone, and the best combination
         array([0.837, 0.864])
         """
-        theta = real("theta", theta)
-        square = theta**2 * self.exists.linear + self.exists.spectral + 2 * theta * self.q
-        return (theta * self.linear + self.spectral) / np.sqrt(np.maximum(square, TINY))
+        return self.overlap_of(Weights(linear=real("theta", theta), spectral=1))  # type: ignore[arg-type]
+
+    def overlap_of(self, weights: Weights) -> Any:
+        """The overlap of a combination. Its weights may be arrays that broadcast."""
+        return (weights.linear * self.linear + weights.spectral * self.spectral) / self._norm(weights)
+
+    def _norm(self, weights: Weights) -> Any:
+        a, b = weights
+        return np.sqrt(
+            np.maximum(a**2 * self.exists.linear + b**2 * self.exists.spectral + 2 * a * b * self.q, TINY)
+        )
+
+    def describe_weights(self) -> str:
+        """The best combination, with norm sqrt(d)."""
+        if not any(self.exists):
+            return "none"
+        a, b = np.divide(self.weights, self._norm(self.weights))
+        return f"{a:.3g} xL {'-' if b < 0 else '+'} {abs(b):.3g} xs"
 
     def t_linear(self, y: Any) -> Array:
         """The weight that the linear estimator gives to the row of each measurement.
@@ -154,8 +171,8 @@ class Prediction:
         """The start of GAMP that a user calls by this name."""
         starts = {
             "combined": StartLimit(self.weights, self.combined),
-            "linear": StartLimit(Weights(linear=1, spectral=0), self.linear),
-            "spectral": StartLimit(Weights(linear=0, spectral=1), self.spectral),
+            "linear": StartLimit(LINEAR, self.linear),
+            "spectral": StartLimit(SPECTRAL, self.spectral),
         }
         if name not in starts:
             raise ValueError(f"start must be one of {', '.join(starts)}, not {name!r}")
@@ -167,16 +184,21 @@ class Prediction:
             f"combined {self.combined:.4f}, bayes {self.bayes:.4f}"
         )
 
-    def summary(self, *lines: str) -> str:
+    def summary(self, *lines: str, sign_probability: float = 1.0) -> str:
         """The printed form of a result under this model."""
-        sign = ["x is known only up to sign: the link is even and the prior symmetric"] * self.up_to_sign
-        return "\n  ".join([*lines, *sign])
+        if self.up_to_sign:
+            lines += ("x is known only up to sign: the link is even and the prior symmetric",)
+        elif sign_probability < SURE_SIGN:
+            lines += (
+                f"x is known only up to sign: this one is right with probability {sign_probability:.2f}",
+            )
+        return "\n  ".join(lines)
 
     def __repr__(self) -> str:
         return self.summary(
             f"Prediction for {self.channel} at delta = {self.delta:g}",
             f"overlaps: {self.describe_overlaps()}",
-            f"q = {self.q:.4f}, theta* = {self.theta:.4f}",
+            f"best combination {self.describe_weights()}, where xL and xs have cosine q = {self.q:.4f}",
             f"top eigenvalue {self.top_eigenvalue:.4f}, bulk edge {self.bulk_edge:.4f}",
         )
 

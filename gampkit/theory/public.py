@@ -70,7 +70,7 @@ def predict(
     >>> gk.predict(gk.LinkChannel("max(g, -0.4*g)", noise_std=0.2), delta=2)
     Prediction for LinkChannel('max(g, -0.4*g)', noise_std=0.2) at delta = 2
       overlaps: linear 0.6644, spectral 0.5711, combined 0.6900, bayes 0.6900
-      q = 0.6454, theta* = 2.0794
+      best combination 0.735 xL + 0.353 xs, where xL and xs have cosine q = 0.6454
       top eigenvalue 1.0000, bulk edge 0.9270
     """
     delta, prior = positive("delta", delta), read_prior(prior)

@@ -50,10 +50,10 @@ def _bayes_trial(case: Case, data: Data) -> Iterator[Measure]:
     yield Measure("gain from joint tuning", JOINT, joint - limit.combined, tuned - plain)
 
     for start, steps in STEPS.items():
-        fit = refine(trial.asked, start, max_steps=steps, keep=True)
+        history = refine(trial.asked, start, max_steps=steps, keep=True).history
+        found = [squared_error(iterate, x, limit) for iterate in history.x]
         for t in range(1, FIRST_STEPS):
-            error = squared_error(fit.history.x[t], x, limit)
-            yield Measure(f"error of step {t + 1}, {start} start", GAMP, errors[start][t], error)
+            yield Measure(f"error of step {t + 1}, {start} start", GAMP, errors[start][t], found[t])
         if steps > FIRST_STEPS:
-            yield Measure("error at the fixed point", GAMP, errors[start][-1], squared_error(fit.x, x, limit))
-            yield Measure("variance at the fixed point", GAMP, errors[start][-1], fit.variance)
+            yield Measure("error at the fixed point", GAMP, errors[start][-1], found[-1])
+            yield Measure("variance at the fixed point", GAMP, errors[start][-1], history.variance[-1])

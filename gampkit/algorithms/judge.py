@@ -1,0 +1,157 @@
+"""How good the end of a run of Bayes-optimal GAMP is, whether its fit failed, and why."""
+
+from math import log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import exprel
+
+from ..model.prior import Prior
+from ..numerics.inputs import TINY, Array
+from ..numerics.matrix import Scaled
+from .combination import Pair
+from .iteration import Progress
+from .measure import CLEAR, Measured, View, echo
+from .misfit import CHANCE, HARMLESS, prior_tests
+from .outliers import blame_rows, far_rows, surprising_rows
+
+FAILED_RATIO = 2  # residuals with this many times their expected mean square are a failed fit
+CHANCE_RATIO = 15  # over the root of the rows that count: chance has a long tail in a ratio of so few squares
+VISIBLE_ERROR, VISIBLE_ROUNDINGS = 1e-10, 100  # unless the error that they show is below both of these
+CONTRADICTED = 2  # standard errors by which the data must show more error than the model, to overrule it
+HARMLESS_POWER = 0.5  # in the logarithm of mean(x^2) + variance, which the prior puts at 1
+FEW_UNKNOWNS = 100  # below this, about one run in a hundred on clean data ends at a false fixed point
+ROUNDING_SLOPE = 1e-3  # relative: a more negative slope of g shows a likelihood that is not log-concave
+NEARLY_EXACT = 0.98  # no false fixed point was seen with an overlap clearly above this
+
+
+class Candidate(NamedTuple):
+    """An estimate of shape (d,), for an A with entries of variance 1/d, and what the data say of it."""
+
+    x: Array
+    variance: float
+    measured: Measured
+    view: View
+    mu: float  # the multiple of x in the view
+    log_odds: float  # that x has the right sign
+
+
+def candidate(now: Progress, delta: float, K: float | None = None) -> Candidate:
+    """x after a step, measured from the message that gave it. K is the echo, if it is not GAMP's own."""
+    sign = -1 if now.log_odds < 0 else 1  # a run may have stopped just as its mirror image became likelier
+    v, w, snr = now.message.mirrored() if sign < 0 else now.message
+    x, slopes = sign * now.belief.x, snr * now.belief.variances
+    widening = 1.0
+    if K is None:
+        squares = float(np.mean(slopes**2) * np.mean(now.step.slopes**2))
+        K = echo(squares / (delta * now.step.s**2))
+        linear_share = float(slopes.mean() * now.step.slopes.mean()) ** 2 / (squares + TINY)
+        widening = _for_false_fixed_points(K * max(1 - linear_share, 0), x.size)
+    view = View(v, float(w @ w) / w.size / delta, K)
+    value, error = view.overlap_of(x, slopes)
+    measured, mu = Measured(value, min(error * widening, 1)), _multiple(view, now)
+    variance = now.belief.m + now.belief.doubt
+    if (
+        1 - min(value + CONTRADICTED * measured.error, 1) ** 2 > variance
+        or now.step.noise_ratio > FAILED_RATIO
+    ):
+        variance = max(variance, 1 - value**2)  # the least squared error of an estimate with this overlap
+    if view.clear and abs(mu**2 - 1) > CLEAR * view.mu2_error:
+        variance += float(np.mean(x**2)) * (1 - 1 / mu) ** 2
+    return Candidate(x, variance, measured, view, mu, abs(now.log_odds))
+
+
+def linear_part(start: Candidate) -> Candidate:
+    """The best multiple of a start's own v, which owes nothing to the prior."""
+    view, measured = start.view, start.view.overlap()
+    x = view.v * view.mu / (view.power or 1)
+    return start._replace(x=x, variance=1 - measured.value**2, measured=measured, mu=view.divisor)
+
+
+def _for_false_fixed_points(K: float, d: int) -> float:
+    """A nonlinear run with a strong echo can settle where it looks better than it is.
+
+    Its error is then off by a factor, not by a term. This turns CLEAR relative errors into that factor.
+    """
+    return float(exprel(CLEAR * min(sqrt(2 * K / d), 1)))
+
+
+def _multiple(view: View, now: Progress) -> float:
+    """mu. It is 1 if y fixes the scale of x and the model fits. Otherwise |x|^2 = d sets it, as measured."""
+    if not view.clear:
+        return view.divisor
+    x, d = now.belief.x, view.v.size
+    from_y = 1 / (
+        float(np.sum((now.step.P * now.step.g) ** 2)) + TINY
+    )  # each of these is a variance of the scale
+    from_norm = (float(np.var(x**2)) + view.mu2_error**2 * d) / (4 * d)
+    if (view.mu - 1) ** 2 > CHANCE**2 * (from_y + from_norm) and now.step.noise_ratio > 1:
+        return view.mu
+    return 1 + (view.mu - 1) * from_y / (from_y + from_norm)
+
+
+def symptom(pair: Pair, now: Progress, start: Candidate, end: Candidate, rounding: float) -> str:
+    """What shows that the fit failed; nothing if it did not."""
+    prior = pair.limit.prior
+    if blame_rows(pair.y, far_rows(pair.y, pair.limit.preprocessing.law)):
+        return "y has outliers"
+    for test in prior_tests(pair, start.view):
+        if not test.passed:
+            return f"the prior overstates the start's overlap by {test.value:.2f}"
+
+    slopes, ratio = now.step.slopes, now.step.noise_ratio
+    rows_that_count = float(slopes.sum()) ** 2 / (float(slopes @ slopes) + TINY)
+    visible = ratio / now.step.s > max(VISIBLE_ERROR, VISIBLE_ROUNDINGS * rounding)
+    if visible and ratio > FAILED_RATIO + CHANCE_RATIO / sqrt(max(rows_that_count, 1)):
+        return f"the residuals are {sqrt(ratio):.3g} times too large"
+
+    F = float(np.mean(end.x**2))
+    power = F + now.belief.m
+    if _has_wrong_norm(now, prior):
+        return f"x has {sqrt(power):.2g} times the norm that it should"
+    claimed = sqrt(F / power)
+    if claimed - end.measured.value > np.hypot(HARMLESS, CHANCE * end.measured.error):
+        return f"the model claims an overlap of {claimed:.2f}, and the data show {end.measured.value:.2f}"
+    return ""
+
+
+def _has_wrong_norm(now: Progress, prior: Prior) -> bool:
+    x = now.belief.x
+    chance = CHANCE * sqrt(max(prior.fourth_moment - 1, 2) / x.size)
+    return abs(log(float(np.mean(x**2)) + now.belief.m + TINY)) > HARMLESS_POWER + chance
+
+
+def can_trust_failed(pair: Pair, now: Progress, end: Candidate) -> bool:
+    """Whether the end of a failed fit is measured truly.
+
+    A wrong model can lock on to a wrong x, or follow one wild row, and then look precise. It cannot if the
+    problem is convex, and has not if the end explains nearly all of y with no help from the prior.
+    """
+    prior, slopes = pair.limit.prior, now.step.slopes
+    if not prior.is_gaussian or _has_wrong_norm(now, prior) or blame_outliers(pair, now):
+        return False
+    convex = slopes.min() > -ROUNDING_SLOPE * slopes.max()
+    return bool(convex or end.measured.value - CLEAR * end.measured.error > NEARLY_EXACT)
+
+
+def blame_outliers(pair: Pair, now: Progress) -> str:
+    y = pair.y
+    return blame_rows(y, far_rows(y, pair.limit.preprocessing.law)) or blame_rows(
+        y, surprising_rows(now.step)
+    )
+
+
+def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candidate) -> str:
+    """Why a fit failed. Outliers and a wrong prior show at the start, before they have bent the run."""
+    channel, prior, y = pair.limit.channel, pair.limit.prior, pair.y
+    if blame := blame_outliers(pair, first):
+        return f"Likely cause: {blame}"
+    for test in prior_tests(pair, start.view):
+        if not test.passed:
+            return f"Likely cause: {test.cause}"
+    if blame := blame_outliers(pair, last):
+        return f"Likely cause: {blame}"
+    suspects = "its link or its noise" if prior.is_gaussian else f"its link, its noise or the prior {prior}"
+    advice = channel.advise(y, A.dot(last.belief.x), last.step.noise_ratio, A.delta)
+    stuck = ", or the run got stuck, as it can with so few unknowns" if A.d < FEW_UNKNOWNS else ""
+    return f"For {channel}, {suspects} is wrong{stuck}. {advice}".rstrip(". ")

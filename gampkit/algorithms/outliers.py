@@ -1,0 +1,44 @@
+"""Single rows that a channel cannot explain, and how a user is told of them."""
+
+import numpy as np
+
+from ..numerics.inputs import Array
+from ..theory.law import Law
+from .message_passing import Step
+
+FLOAT32_SLACK = 1e-7  # relative: y may have been stored in float32
+FAR_TAIL = 1e-13  # a y that the channel exceeds less often than this is an outlier
+FEW_ROWS = 0.02  # more outliers than this share, and than MOST_NAMED, point to the channel itself
+MOST_NAMED = 5
+SURPRISING = 6  # deviations of a row's G from where all the other rows put it
+BULK = 0.9  # the quantile of the rows' pulls that a few outliers leave alone
+
+
+def far_rows(y: Array, law: Law) -> Array:
+    """The rows, shape (k,), whose y lies beyond all that the channel gives."""
+    order = np.argsort(law.y)
+    p = law.p[order]
+    inside = np.minimum(p.cumsum(), p[::-1].cumsum()[::-1]) > FAR_TAIL
+    low, high = law.y[order][inside][[0, -1]]
+    slack = FLOAT32_SLACK * (np.abs(y) + high - low)
+    return np.flatnonzero((y < low - slack) | (y > high + slack))
+
+
+def surprising_rows(step: Step) -> Array:
+    """Those whose y pulls G far harder than the model expects, and than the others do; worst first."""
+    pulls = step.g**2
+    usual = max(step.s, float(step.slopes.max()), float(np.quantile(pulls, BULK)))
+    rows = np.flatnonzero(pulls > SURPRISING**2 * usual)
+    return rows[np.argsort(-pulls[rows])]
+
+
+def blame_rows(y: Array, rows: Array) -> str:
+    """The cause and its remedy, if these rows are few enough to be outliers; else nothing."""
+    if not 0 < rows.size <= max(MOST_NAMED, FEW_ROWS * y.size):
+        return ""
+    named = ", ".join(f"row {row} (y = {y[row]:g})" for row in rows[:MOST_NAMED])
+    more = f" and {rows.size - MOST_NAMED} more" if rows.size > MOST_NAMED else ""
+    return (
+        f"the channel cannot explain {named}{more}, counted from 0. Drop what is wrong from A and y, "
+        "or allow for outliers with a MixtureChannel"
+    )
