@@ -157,9 +157,10 @@ def test_centring_the_columns_does_not_hide_the_sign(seed):
     assert gk.overlap(fit.x, data.x) > 0.99
 
 
-def test_a_failed_fit_keeps_an_end_that_can_be_measured():
-    data = gk.simulate(gk.LinkChannel("abs(g)", 0.05), d=500, delta=4, rng=0)
-    fit = gk.bayes_gamp(data.A, data.y, gk.LinkChannel("abs(g)", 0.02))
+@pytest.mark.parametrize(("delta", "prior"), [(4, "gaussian"), (2, "sparse:0.2")])
+def test_a_failed_fit_keeps_an_end_that_can_be_measured(delta, prior):
+    data = gk.simulate(gk.LinkChannel("abs(g)", 0.05), d=500, delta=delta, prior=prior, rng=0)
+    fit = gk.bayes_gamp(data.A, data.y, gk.LinkChannel("abs(g)", 0.02), prior=prior)
     assert "failed fit" in fit.message and abs(gk.overlap(fit.x, data.x)) > 0.999
     assert fit.variance == pytest.approx(1 - gk.overlap(fit.x, data.x) ** 2, rel=0.4)
 

@@ -23,6 +23,7 @@ from .judge import Candidate, can_trust_failed, candidate, cause, linear_part, s
 from .measure import CLEAR, Interval, Measured
 
 MAX_STEPS = 1000  # near a threshold, a run that does settle can take several hundred
+SOUND_SLACK = 1  # standard errors: a sound fixed point is never worse than its start, but may measure so
 STEP_PRODUCTS = 3  # a lazy design must have room for a step, and for the residuals
 
 
@@ -199,11 +200,9 @@ def refine(
     best = end
     if begin.rho and pair.measurable(begin.weights):
         best = _fallback(at_start, trust_prior=not seen)
-        if seen and not can_trust_failed(pair, run.last, end):
+        if seen and not can_trust_failed(pair, run.last, at_start, end):
             converged, message = False, f"{message}. Its start is returned, since its end cannot be measured"
-        elif _lower_by(
-            1 if converged else 0, end.measured, best.measured
-        ):  # a sound end is never worse in the limit
+        elif _lower_by(SOUND_SLACK if converged else 0, end.measured, best.measured):
             converged = converged and not _lower_by(CLEAR, end.measured, best.measured)
             message += ". Its start is returned, since its end measures worse"
         else:

@@ -22,7 +22,7 @@ CONTRADICTED = 2  # standard errors by which the data must show more error than 
 HARMLESS_POWER = 0.5  # in the logarithm of mean(x^2) + variance, which the prior puts at 1
 FEW_UNKNOWNS = 100  # below this, about one run in a hundred on clean data ends at a false fixed point
 ROUNDING_SLOPE = 1e-3  # relative: a more negative slope of g shows a likelihood that is not log-concave
-NEARLY_EXACT = 0.98  # no false fixed point was seen with an overlap clearly above this
+NEARLY_EXACT = 0.98  # false fixed points overfit, but not as far as this overlap
 
 
 class Candidate(NamedTuple):
@@ -51,10 +51,8 @@ def candidate(now: Progress, delta: float, K: float | None = None) -> Candidate:
     value, error = view.overlap_of(x, slopes)
     measured, mu = Measured(value, min(error * widening, 1)), _multiple(view, now)
     variance = now.belief.m + now.belief.doubt
-    if (
-        1 - min(value + CONTRADICTED * measured.error, 1) ** 2 > variance
-        or now.step.noise_ratio > FAILED_RATIO
-    ):
+    contradicted = 1 - min(value + CONTRADICTED * measured.error, 1) ** 2 > variance
+    if contradicted or now.step.noise_ratio > FAILED_RATIO:
         variance = max(variance, 1 - value**2)  # the least squared error of an estimate with this overlap
     if view.clear and abs(mu**2 - 1) > CLEAR * view.mu2_error:
         variance += float(np.mean(x**2)) * (1 - 1 / mu) ** 2
@@ -81,9 +79,8 @@ def _multiple(view: View, now: Progress) -> float:
     if not view.clear:
         return view.divisor
     x, d = now.belief.x, view.v.size
-    from_y = 1 / (
-        float(np.sum((now.step.P * now.step.g) ** 2)) + TINY
-    )  # each of these is a variance of the scale
+    # The variances with which y, and the convention |x|^2 = d, each give the scale.
+    from_y = 1 / (float(np.sum((now.step.P * now.step.g) ** 2)) + TINY)
     from_norm = (float(np.var(x**2)) + view.mu2_error**2 * d) / (4 * d)
     if (view.mu - 1) ** 2 > CHANCE**2 * (from_y + from_norm) and now.step.noise_ratio > 1:
         return view.mu
@@ -121,35 +118,36 @@ def _has_wrong_norm(now: Progress, prior: Prior) -> bool:
     return abs(log(float(np.mean(x**2)) + now.belief.m + TINY)) > HARMLESS_POWER + chance
 
 
-def can_trust_failed(pair: Pair, now: Progress, end: Candidate) -> bool:
+def can_trust_failed(pair: Pair, now: Progress, start: Candidate, end: Candidate) -> bool:
     """Whether the end of a failed fit is measured truly.
 
     A wrong model can lock on to a wrong x, or follow one wild row, and then look precise. It cannot if the
-    problem is convex, and has not if the end explains nearly all of y with no help from the prior.
+    problem is convex. Nor does it come near to an exact fit, unless a wrong or discrete prior drives it.
     """
     prior, slopes = pair.limit.prior, now.step.slopes
-    if not prior.is_gaussian or _has_wrong_norm(now, prior) or blame_outliers(pair, now):
+    if _has_wrong_norm(now, prior) or _blame_outliers(pair, now):
         return False
-    convex = slopes.min() > -ROUNDING_SLOPE * slopes.max()
-    return bool(convex or end.measured.value - CLEAR * end.measured.error > NEARLY_EXACT)
+    nearly_exact = end.measured.value - CLEAR * end.measured.error > NEARLY_EXACT
+    if prior.is_gaussian:
+        return bool(nearly_exact or slopes.min() > -ROUNDING_SLOPE * slopes.max())
+    prior_holds = all(test.passed for test in prior_tests(pair, start.view))
+    return nearly_exact and prior_holds and not prior.discrete and end.x.size >= FEW_UNKNOWNS
 
 
-def blame_outliers(pair: Pair, now: Progress) -> str:
-    y = pair.y
-    return blame_rows(y, far_rows(y, pair.limit.preprocessing.law)) or blame_rows(
-        y, surprising_rows(now.step)
-    )
+def _blame_outliers(pair: Pair, now: Progress) -> str:
+    far = far_rows(pair.y, pair.limit.preprocessing.law)
+    return blame_rows(pair.y, far) or blame_rows(pair.y, surprising_rows(now.step))
 
 
 def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candidate) -> str:
     """Why a fit failed. Outliers and a wrong prior show at the start, before they have bent the run."""
     channel, prior, y = pair.limit.channel, pair.limit.prior, pair.y
-    if blame := blame_outliers(pair, first):
+    if blame := _blame_outliers(pair, first):
         return f"Likely cause: {blame}"
     for test in prior_tests(pair, start.view):
         if not test.passed:
             return f"Likely cause: {test.cause}"
-    if blame := blame_outliers(pair, last):
+    if blame := _blame_outliers(pair, last):
         return f"Likely cause: {blame}"
     suspects = "its link or its noise" if prior.is_gaussian else f"its link, its noise or the prior {prior}"
     advice = channel.advise(y, A.dot(last.belief.x), last.step.noise_ratio, A.delta)

@@ -137,14 +137,16 @@ def _shortfall(name: str, pair: Pair, weights: Weights, g2: Array, *, K: float) 
 def prior_tests(pair: Pair, view: View) -> list[FitTest]:
     """Whether the prior's posterior mean of a view is as good as the prior itself claims."""
     prior = pair.limit.prior
-    if prior.is_gaussian or not view.clear:
+    if prior.is_gaussian or not pair.limit.combined or not view.clear:
         return []
     given = prior.posterior(view.v, view.mu, view.tau)
     F = float(np.mean(given.mean**2))
     claimed = sqrt(F / (F + float(given.variance.mean())))
     found = view.overlap_of(given.mean, slopes=given.variance * view.mu / view.tau)
     as_if_gaussian = -view.v.size / 2 * (log(2 * np.pi * view.power) + 1)
-    refuted = as_if_gaussian - given.log_mass.sum() > REFUTED
-    bound = HARMLESS if refuted else np.hypot(HARMLESS, CHANCE * found.error + WRONG_ENTRIES / view.v.size)
+    mirrored = prior.posterior(-view.v, view.mu, view.tau)  # a wrong sign is not the prior's fault
+    refuted = as_if_gaussian - max(given.log_mass.sum(), mirrored.log_mass.sum()) > REFUTED
+    chance = 0 if refuted else CHANCE * found.error
+    bound = np.hypot(HARMLESS, chance + WRONG_ENTRIES / view.v.size)
     cause = f"x does not follow the prior {prior}. If its law is not known, leave the prior out"
     return [FitTest("overlap that the prior overstates", claimed - found.value, bound, cause)]

@@ -164,7 +164,7 @@ def dots(ax: "Axes", table: "pd.DataFrame", x: str, y: str, look: Look = PLAIN, 
 
 
 def _colour(look: Look) -> str:
-    """INK is the colour of the text, which a plain matplotlib session does not have first in its cycle."""
+    """INK is the colour of the text, which matplotlib's own style does not have first in its cycle."""
     import matplotlib
 
     return matplotlib.rcParams["text.color"] if look.colour == INK else look.colour

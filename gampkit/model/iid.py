@@ -16,7 +16,7 @@ RARE = 1e-6  # the chance that clean data fail a test with a known law
 SAME = 1e-5  # columns whose directions differ by less are one, to the rounding of float32
 FEWEST_ROWS = 4  # with fewer, columns point the same way by chance
 HARMLESS_MEAN = 0.25  # of the sum of the rows' own squared norm
-HARMLESS_COLUMNS, CHANCE_COLUMNS = 0.05, 4  # the variance of a covariance's eigenvalues; 4.9 deviations
+HARMLESS_COLUMNS, CHANCE_COLUMNS = 0.05, 3.5  # the variance of a covariance's eigenvalues; 4.9 deviations
 HARMLESS_ROWS, CHANCE_ROWS = 0.02, 11  # the same for the rows' squared norms; deviations, of a skewed law
 HARMLESS_ENTRY, CHANCE_ENTRY, SKEW_ENTRY = 0.2, 8, 10  # the last two: 5.7 deviations of a chi-square
 ORTHOGONAL = 0.01  # singular values that spread by less than this share of an i.i.d. matrix's are all one
@@ -122,7 +122,7 @@ def _sketched_spectrum(A: Matrix) -> list[FitTest]:
     orthogonal = _orthogonality(A, min(second, third) / first, ORTHOGONAL)  # the bidiagonal then ends at once
 
     diagonal, beside = squares.sum(axis=0) / degrees.sum(axis=0)
-    bound = 1 + HARMLESS_COLUMNS * A.delta + CHANCE_COLUMNS * np.sqrt(1 / A.n + 1 / A.d)
+    bound = 1 + HARMLESS_COLUMNS * A.delta + np.expm1(CHANCE_COLUMNS * np.sqrt(1 / A.n + 1 / A.d))
     spread = FitTest("column spread", beside / diagonal, bound, _CORRELATED)
 
     entries = (squares / degrees / (squares.sum() / degrees.sum())).ravel()
