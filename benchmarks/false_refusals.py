@@ -42,7 +42,7 @@ def refusals(channel: gk.Channel, prior: str, delta: float, d: int, rng: np.rand
     return found
 
 
-seed = int(sys.argv[1]) if sys.argv[1:] else 1
+seed = int(sys.argv[1]) if sys.argv[1:] else 2
 for d, trials in TRIALS.items():
     jobs = [Job(partial(refusals, *model, d), MEMORY) for model in product(CHANNELS, PRIORS, DELTAS)]
     found = collections.Counter(sum(run_jobs(jobs, [seed, d]), []))

@@ -222,6 +222,7 @@ COVARIANCE_ROOT = np.eye(200) + 0.6 * np.eye(200, k=1)
         (lambda A: A + 0.01, "A has a mean", lambda A: A - A.mean(axis=0)),
         (lambda A: A * np.linspace(0.3, 1.6, 200), "standard deviation", lambda A: A / A.std(axis=0)),
         (lambda A: A @ COVARIANCE_ROOT, "true covariance", lambda A: A @ np.linalg.inv(COVARIANCE_ROOT)),
+        (lambda A: np.vstack([A, A]), "repeated rows; keep one", lambda A: np.unique(A, axis=0)),
         (lambda A: np.linalg.qr(A).Q, "columns are orthogonal", None),
         (lambda A: np.linalg.qr(A - A.mean(axis=0)).Q, "columns are orthogonal", None),
         (lambda A: np.linalg.qr(A[:100].T).Q.T, "rows are orthogonal", None),
@@ -238,6 +239,21 @@ def test_a_refusal_names_the_true_cause_once_and_its_advice_works(channel, spoil
     assert message.count(cause) == 1 and " Or: " not in message
     if mend:
         assert gk.estimate(*measured_by(mend(A))).measured.combined.value > 0.8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_wrong_lock_behind_a_flat_link_never_claims_a_perfect_fit(seed):
+    channel = gk.LinkChannel("floor(g)", 0.15)
+    data = gk.simulate(channel, d=60, delta=1.5, rng=seed)
+    with pytest.warns(gk.ConvergenceWarning):
+        fit = gk.bayes_gamp(data.A, data.y, channel, prior="binary:0.4")
+    assert fit.measured.value - 3 * fit.measured.error < gk.overlap(fit.x, data.x) + 0.1
+
+
+def test_a_sign_that_only_a_wrong_prior_gave_is_unknown():
+    channel = gk.LinkChannel("abs(g)", 0.2)
+    data = gk.simulate(channel, d=300, delta=6, rng=0)
+    assert failed_fit(data.A, data.y, channel, prior="binary:0.3").sign_probability == 0.5
 
 
 def test_one_flipped_label_is_named_and_the_advice_works():

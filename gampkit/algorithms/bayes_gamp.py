@@ -200,6 +200,8 @@ def refine(
     best = end
     if begin.rho and pair.measurable(begin.weights):
         best = _fallback(at_start, trust_prior=not seen)
+        if seen and pair.limit.preprocessing.even:  # only the prior gave the sign
+            best = best._replace(log_odds=0.0)
         if seen and not can_trust_failed(pair, run.last, at_start, end):
             converged, message = False, f"{message}. Its start is returned, since its end cannot be measured"
         elif _lower_by(SOUND_SLACK if converged else 0, end.measured, best.measured):

@@ -31,6 +31,7 @@ class Progress(NamedTuple):
     message: Message
     belief: Belief  # given that message
     step: Step  # from that belief
+    offset: float  # of G from A x
     update: float  # the mean square of x's change, as it would be with no damping
     log_odds: float  # that x has the right sign
 
@@ -61,7 +62,8 @@ def progress(A: Scaled, pair: Pair, start: StartLimit) -> Iterator[Progress]:
             posterior = posterior.refitted(proposal.w, damping.fraction)
 
         mirror = log_odds < FLIP
-        yield Progress(message, belief, result, np.inf if mirror else float(update @ update) / A.d, log_odds)
+        moved = np.inf if mirror else float(update @ update) / A.d
+        yield Progress(message, belief, result, offset=posterior.offset, update=moved, log_odds=log_odds)
         if mirror:
             x, message, proposal = -x, message.mirrored(), proposal.mirrored()
             prior, posterior, damping = (

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import exprel
 
+from ..model.posterior import FAST
 from ..model.prior import Prior
 from ..numerics.inputs import TINY, Array
 from ..numerics.matrix import Scaled
+from ..numerics.seeds import fixed_rng
 from .combination import Pair
 from .iteration import Progress
 from .measure import CLEAR, Measured, View, echo
@@ -19,6 +21,10 @@ FAILED_RATIO = 2  # residuals with this many times their expected mean square ar
 CHANCE_RATIO = 15  # over the root of the rows that count: chance has a long tail in a ratio of so few squares
 VISIBLE_ERROR, VISIBLE_ROUNDINGS = 1e-10, 100  # unless the error that they show is below both of these
 CONTRADICTED = 2  # standard errors by which the data must show more error than the model, to overrule it
+TWIN_ROWS, TWIN_NU = (
+    2000,
+    1e-8,
+)  # rows enough to see a wrong entry, at a variance far above float32's rounding
 HARMLESS_POWER = 0.5  # in the logarithm of mean(x^2) + variance, which the prior puts at 1
 FEW_UNKNOWNS = 100  # below this, about one run in a hundred on clean data ends at a false fixed point
 ROUNDING_SLOPE = 1e-3  # relative: a more negative slope of g shows a likelihood that is not log-concave
@@ -101,6 +107,8 @@ def symptom(pair: Pair, now: Progress, start: Candidate, end: Candidate, roundin
     visible = ratio / now.step.s > max(VISIBLE_ERROR, VISIBLE_ROUNDINGS * rounding)
     if visible and ratio > FAILED_RATIO + CHANCE_RATIO / sqrt(max(rows_that_count, 1)):
         return f"the residuals are {sqrt(ratio):.3g} times too large"
+    if not prior.is_gaussian and now.belief.m * end.x.size < 1 and _misses_y(pair, now):
+        return "x has locked on to the prior's point masses, and does not explain y"
 
     F = float(np.mean(end.x**2))
     power = F + now.belief.m
@@ -110,6 +118,17 @@ def symptom(pair: Pair, now: Progress, start: Candidate, end: Candidate, roundin
     if claimed - end.measured.value > np.hypot(HARMLESS, CHANCE * end.measured.error):
         return f"the model claims an overlap of {claimed:.2f}, and the data show {end.measured.value:.2f}"
     return ""
+
+
+def _misses_y(pair: Pair, now: Progress) -> bool:
+    """Whether y is far less likely than a twin drawn at the same P. Locked on, g may be blind to that."""
+    channel, rng = pair.limit.channel, fixed_rng("reference sample")
+    y, P = pair.y[:TWIN_ROWS], now.step.P[:TWIN_ROWS] + now.offset
+    nu = max(now.step.nu, TWIN_NU)
+    twin = channel.sample(P + sqrt(nu) * rng.standard_normal(P.size), rng)
+    of_y, of_twin = (channel.posterior(each, FAST)(P, nu).log_mass for each in (y, twin))
+    chance = CHANCE * max(float(of_twin.std()), 1) * sqrt(2 / y.size)
+    return float(np.mean(of_twin - of_y)) > (FAILED_RATIO - 1) / 2 + chance
 
 
 def _has_wrong_norm(now: Progress, prior: Prior) -> bool:

@@ -23,21 +23,27 @@ ORTHOGONAL = 0.01  # singular values that spread by less than this share of an i
 HARMLESS_ORTHOGONAL = 20  # from this delta on, orthogonal columns behave as independent ones do
 
 FEW = 20  # with fewer rows or columns, the singular values themselves are cheap
+SPREAD_SEES_REPEATS = 300  # from this d on, repeated rows show clearly in the spread of the singular values
+HARMLESS_REPEATS = 0.2  # of the rows; the noise is then understated by a third at most
 STEPS = 4  # of Golub-Kahan: enough for one large singular value to surface
 LEAST_SQUARE = 1e-30  # for a matrix whose rank runs out
 
+_REPEATED = "A has repeated rows; keep one of each"
 _CORRELATED = (
-    "A has uneven or correlated columns, or repeated rows. Divide each column by its standard deviation, "
+    "A has uneven or correlated columns. Divide each column by its standard deviation, "
     "or multiply A by the inverse square root of the columns' true covariance"
 )
 
 
 def iid_tests(A: Scaled) -> list[FitTest]:
-    """A fault that one of the first three names upsets the others too, so they then take its cause."""
-    specific = [_idle_columns(A.unscaled), _mean(A.unscaled)]
+    """A fault that a specific test names upsets the vaguer ones too, so they then take its cause."""
+    mean = _mean(A.unscaled)
     spectrum = _exact_spectrum(A.rough) if min(A.n, A.d) < FEW else _sketched_spectrum(A.rough)
-    tests = [*specific, *spectrum, _row_spread(A.unscaled)]
-    cause = next((test.cause for test in tests[:3] if not test.passed and test.name != "column spread"), None)
+    look_for_repeats = A.d < SPREAD_SEES_REPEATS or not all(test.passed for test in [mean, *spectrum])
+    repeats = [_repeated_rows(A.unscaled)] if look_for_repeats else []
+    specific = [_idle_columns(A.unscaled), *repeats, mean, *spectrum[:1]]  # the last is orthogonality
+    tests = [*specific, *spectrum[1:], _row_spread(A.unscaled)]
+    cause = next((test.cause for test in specific if not test.passed), None)
     return [test._replace(cause=cause) if cause and not test.passed else test for test in tests]
 
 
@@ -144,6 +150,14 @@ def _row_spread(A: Matrix) -> FitTest:
     return FitTest(
         "row spread", spread, HARMLESS_ROWS + CHANCE_ROWS * deviation, "A has uneven or very sparse rows"
     )
+
+
+def _repeated_rows(A: Matrix) -> FitTest:
+    """The share of rows that repeat an earlier one, beyond what entries of +-1 would give by chance."""
+    products = A.rough.dot(fixed_rng("row probes").standard_normal((A.d, 2)))
+    repeats = 1 - np.unique(products @ [1, 1j]).size / A.n
+    by_chance = min(A.n / 2**A.d, 1) if np.ptp(A.row_powers) < SAME * A.row_powers.max() else 0
+    return FitTest("repeated rows", repeats, HARMLESS_REPEATS + by_chance, _REPEATED)
 
 
 def _bidiagonal(A: Matrix) -> Array:
