@@ -1,4 +1,4 @@
-"""Does a result claim more than it has? Clean and misfit problems, on links that no bound was set on.
+"""Does a result claim more than it has? Clean and misfit problems, on six links of many shapes.
 
 python benchmarks/honesty.py [SEED]
 

@@ -18,6 +18,7 @@ MOST_FEEDBACK = 0.9  # at 1, an error in one step would never die out
 CLEAR = 3  # standard errors: a smaller mu^2 may be 0, and nothing is divided by it
 SMALL_D = 30  # the errors are first terms in 1/d. They are widened, by half at this d
 ONE_ENTRY = 4  # times the share of noise, over d: the overlap that a point mass on the wrong entry costs
+ROUNDING = 1e-14  # of an overlap in float64
 UNSEEN = 0.5  # of the part of an estimate that cannot be measured, as a standard error
 
 
@@ -102,7 +103,8 @@ class View:
         from_values = tau * max(F - a**2, 0)
         first_order = max(from_values + tau**2 * from_slopes, from_values / 2) / (mu**2 * F)
         second_order = (ONE_ENTRY * tau / self.power) ** 2 / f.size
-        return Measured(float(np.clip(a / sqrt(F), 0, 1)), self._per_entry * sqrt(first_order + second_order))
+        error = max(self._per_entry * sqrt(first_order + second_order), ROUNDING)
+        return Measured(float(np.clip(a / sqrt(F), 0, 1)), error)
 
     def interval(self, level: float, mu: float | None = None) -> Interval:
         """Ends, each of shape (d,), that cover this share of the entries of x. mu may be given."""
