@@ -11,7 +11,8 @@ from ..numerics.eigen import TopEigenpair
 from ..numerics.inputs import Array
 from ..numerics.lanczos import Stop
 from ..numerics.matrix import Matrix, nonzero, rescaled
-from ..theory.combination import Weights
+from ..numerics.quadrature import Moments
+from ..theory.combination import LINEAR, Weights
 from ..theory.prediction import Prediction
 from ..theory.preprocessing import Preprocessed
 from .gamp import Start
@@ -63,11 +64,15 @@ class Pair:
         """The best linear combination, with norm sqrt(d). Its entries are like rho_c X plus noise."""
         return rescaled(self._mix(self.limit.weights))
 
-    @cached_property
+    @property
     def bayes(self) -> Array:
         """E[X | xL_i, xs_i], which is E[X | combined_i]."""
+        return self._given_combined.mean
+
+    @cached_property
+    def _given_combined(self) -> Moments:
         rho_c = self.limit.combined
-        return self.limit.prior.posterior(self.combined, mu=rho_c, sigma2=1 - rho_c**2).mean
+        return self.limit.prior.posterior(self.combined, mu=rho_c, sigma2=1 - rho_c**2)
 
     def converged(self, weights: Weights) -> bool:
         """Whether the eigen-solver converged, if this combination needs it."""
@@ -104,11 +109,16 @@ class Pair:
     def measured(self, weights: Weights) -> Measured:
         return self.view(weights).overlap() if self.measurable(weights) else UNMEASURED
 
-    def measured_bayes(self, view: View) -> Measured:
-        """The overlap of the prior's posterior mean, given the view of the best combination."""
-        rho_c = self.limit.combined
-        given = self.limit.prior.posterior(view.v, mu=rho_c, sigma2=1 - rho_c**2)
-        return view.overlap_of(given.mean, slopes=given.variance * rho_c / (1 - rho_c**2))
+    @property
+    def best_view(self) -> View:
+        """Of the best combination; or of xL alone, if xs was not found well enough to be measured."""
+        return self.view(self.limit.weights if self.measurable(self.limit.weights) else LINEAR)
+
+    def measured_bayes(self) -> Measured:
+        if not self.measurable(self.limit.weights):
+            return UNMEASURED
+        rho_c, given = self.limit.combined, self._given_combined
+        return self.best_view.overlap_of(given.mean, slopes=given.variance * rho_c / (1 - rho_c**2))
 
     def sign_probability(self, weights: Weights) -> float:
         """The chance that a combination overlaps with x, and not with -x."""

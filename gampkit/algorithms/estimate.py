@@ -12,7 +12,7 @@ from ..theory.combination import LINEAR, SPECTRAL, Weights
 from ..theory.prediction import Prediction
 from ..theory.preprocessing import Choice, Floor
 from ..theory.public import predict
-from .combination import TOL, UNMEASURED, Pair
+from .combination import TOL, Pair
 from .convergence import warn_unless
 from .measure import Interval, Measured, View
 from .misfit import distance_from_law, prior_tests, refuse_failed, shortfalls
@@ -171,17 +171,14 @@ def estimate(
     pair = Pair(A, channel.read(y, A.n), limit, positive("tol", tol))
     if check:
         refuse_misfit(pair, BOTH)
-    measurable = pair.measurable(limit.weights)
-    view = pair.view(limit.weights if measurable else LINEAR)
-    if check:
-        refuse_failed(prior_tests(pair, view))
+        refuse_failed(prior_tests(pair, pair.best_view))
     top = pair.solved.top
     warn_unless(top.converged, top.message)
     measured = MeasuredOverlaps(
         linear=pair.measured(LINEAR),
         spectral=pair.measured(SPECTRAL),
-        combined=view.overlap() if measurable else UNMEASURED,
-        bayes=pair.measured_bayes(view) if measurable else UNMEASURED,
+        combined=pair.measured(limit.weights),
+        bayes=pair.measured_bayes(),
     )
     return Estimates(
         linear=pair.linear,
@@ -195,7 +192,7 @@ def estimate(
         message=top.message,
         z_l=pair.z.z_l,
         z_s=pair.z.z_s,
-        _view=view,
+        _view=pair.best_view,
     )
 
 
@@ -232,5 +229,9 @@ def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = No
     A = as_matrix(A)
     limit = predict(channel, A.delta, prior=prior, floor="auto")
     pair = Pair(A, channel.read(y, A.n), limit)
-    view = pair.view(limit.weights if pair.measurable(limit.weights) else LINEAR)
-    return [*pair.design.tests(), distance_from_law(pair), *shortfalls(pair, BOTH), *prior_tests(pair, view)]
+    return [
+        *pair.design.tests(),
+        distance_from_law(pair),
+        *shortfalls(pair, BOTH),
+        *prior_tests(pair, pair.best_view),
+    ]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import exprel
 
+from ..model.fit_test import FitTest
 from ..model.posterior import FAST
 from ..model.prior import Prior
 from ..numerics.inputs import TINY, Array
@@ -15,16 +16,14 @@ from .combination import Pair
 from .iteration import Progress
 from .measure import CLEAR, Measured, View, echo
 from .misfit import CHANCE, HARMLESS, prior_tests
-from .outliers import blame_rows, far_rows, surprising_rows
+from .outliers import blame_far_rows, blame_rows, surprising_rows
 
 FAILED_RATIO = 2  # residuals with this many times their expected mean square are a failed fit
 CHANCE_RATIO = 15  # over the root of the rows that count: chance has a long tail in a ratio of so few squares
 VISIBLE_ERROR, VISIBLE_ROUNDINGS = 1e-10, 100  # unless the error that they show is below both of these
 CONTRADICTED = 2  # standard errors by which the data must show more error than the model, to overrule it
-TWIN_ROWS, TWIN_NU = (
-    2000,
-    1e-8,
-)  # rows enough to see a wrong entry, at a variance far above float32's rounding
+TWIN_ROWS = 2000  # enough to see one wrong entry
+TWIN_NU = 1e-8  # a variance far above float32's rounding
 HARMLESS_POWER = 0.5  # in the logarithm of mean(x^2) + variance, which the prior puts at 1
 FEW_UNKNOWNS = 100  # below this, about one run in a hundred on clean data ends at a false fixed point
 ROUNDING_SLOPE = 1e-3  # relative: a more negative slope of g shows a likelihood that is not log-concave
@@ -96,11 +95,10 @@ def _multiple(view: View, now: Progress) -> float:
 def symptom(pair: Pair, now: Progress, start: Candidate, end: Candidate, rounding: float) -> str:
     """What shows that the fit failed; nothing if it did not."""
     prior = pair.limit.prior
-    if blame_rows(pair.y, far_rows(pair.y, pair.limit.preprocessing.law)):
+    if blame_far_rows(pair.y, pair.limit.preprocessing.law):
         return "y has outliers"
-    for test in prior_tests(pair, start.view):
-        if not test.passed:
-            return f"the prior overstates the start's overlap by {test.value:.2f}"
+    if test := _failed_prior_test(pair, start):
+        return f"the prior overstates the start's overlap by {test.value:.2f}"
 
     slopes, ratio = now.step.slopes, now.step.noise_ratio
     rows_that_count = float(slopes.sum()) ** 2 / (float(slopes @ slopes) + TINY)
@@ -149,13 +147,17 @@ def can_trust_failed(pair: Pair, now: Progress, start: Candidate, end: Candidate
     nearly_exact = end.measured.value - CLEAR * end.measured.error > NEARLY_EXACT
     if prior.is_gaussian:
         return bool(nearly_exact or slopes.min() > -ROUNDING_SLOPE * slopes.max())
-    prior_holds = all(test.passed for test in prior_tests(pair, start.view))
+    prior_holds = not _failed_prior_test(pair, start)
     return nearly_exact and prior_holds and not prior.discrete and end.x.size >= FEW_UNKNOWNS
 
 
+def _failed_prior_test(pair: Pair, start: Candidate) -> FitTest | None:
+    return next((test for test in prior_tests(pair, start.view) if not test.passed), None)
+
+
 def _blame_outliers(pair: Pair, now: Progress) -> str:
-    far = far_rows(pair.y, pair.limit.preprocessing.law)
-    return blame_rows(pair.y, far) or blame_rows(pair.y, surprising_rows(now.step))
+    far = blame_far_rows(pair.y, pair.limit.preprocessing.law)
+    return far or blame_rows(pair.y, surprising_rows(now.step))
 
 
 def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candidate) -> str:
@@ -163,9 +165,8 @@ def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candida
     channel, prior, y = pair.limit.channel, pair.limit.prior, pair.y
     if blame := _blame_outliers(pair, first):
         return f"Likely cause: {blame}"
-    for test in prior_tests(pair, start.view):
-        if not test.passed:
-            return f"Likely cause: {test.cause}"
+    if test := _failed_prior_test(pair, start):
+        return f"Likely cause: {test.cause}"
     if blame := _blame_outliers(pair, last):
         return f"Likely cause: {blame}"
     suspects = "its link or its noise" if prior.is_gaussian else f"its link, its noise or the prior {prior}"

@@ -11,14 +11,14 @@ from scipy.special import ndtri
 
 from ..model.channel import Channel
 from ..model.fit_test import FitTest
-from ..numerics.inputs import TINY, Array
+from ..numerics.inputs import FLOAT32_SLACK, TINY, Array
 from ..numerics.seeds import fixed_rng
 from ..theory.combination import LINEAR, SPECTRAL, Weights
 from ..theory.spectral import Z
 from ..theory.tabulate import REMEMBERED
 from .combination import Pair
 from .measure import View, echo
-from .outliers import FLOAT32_SLACK, blame_rows, far_rows
+from .outliers import blame_far_rows
 
 CHANCE = 4.8  # standard errors: clean data pass all but once in a million times
 HARMLESS = 0.05  # of overlap
@@ -129,9 +129,7 @@ def _shortfall(name: str, pair: Pair, weights: Weights, g2: Array, *, K: float) 
     )
     if test.passed:
         return test
-    return test._replace(
-        cause=blame_rows(pair.y, far_rows(pair.y, pair.limit.preprocessing.law)) or UNRELATED
-    )
+    return test._replace(cause=blame_far_rows(pair.y, pair.limit.preprocessing.law) or UNRELATED)
 
 
 def prior_tests(pair: Pair, view: View) -> list[FitTest]:

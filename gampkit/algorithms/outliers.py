@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ..numerics.inputs import Array
+from ..numerics.inputs import FLOAT32_SLACK, Array
 from ..theory.law import Law
 from .message_passing import Step
 
-FLOAT32_SLACK = 1e-7  # relative: y may have been stored in float32
 FAR_TAIL = 1e-13  # a y that the channel exceeds less often than this is an outlier
 FEW_ROWS = 0.02  # more outliers than this share, and than MOST_NAMED, point to the channel itself
 MOST_NAMED = 5
@@ -30,6 +29,10 @@ def surprising_rows(step: Step) -> Array:
     usual = max(step.s, float(step.slopes.max()), float(np.quantile(pulls, BULK)))
     rows = np.flatnonzero(pulls > SURPRISING**2 * usual)
     return rows[np.argsort(-pulls[rows])]
+
+
+def blame_far_rows(y: Array, law: Law) -> str:
+    return blame_rows(y, far_rows(y, law))
 
 
 def blame_rows(y: Array, rows: Array) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.inputs import Array
+from ..numerics.inputs import FLOAT32_SLACK, Array
 from ..numerics.pieces import REACH
 from . import noise_free
 from .channel import BEYOND, G_GRID, SEARCHED_TOL, SHARP, BuiltInChannel, breaks_around
@@ -15,7 +15,6 @@ from .posterior import EXACT, Accuracy, Posterior, WindowPosterior
 from .support import Sharpness, Stretch
 
 NO_NOISE = 1e-9  # of the link's spread; finer noise drowns in the rounding of the link's inverse
-FLOAT32_SLACK = 1e-7  # relative: a y that was stored in float32 may be this far outside the link's range
 UNEVEN = 4.5  # a Gauss rule misses a bump that is this much steeper at one end; g^4 has 4
 MARKED = 2  # scales to either side of a value of the link, where panels in y end
 MAD_TO_STD = 1.48  # for a Gaussian

@@ -11,6 +11,7 @@ Array = NDArray[Any]
 Function = Callable[[Array], Array]
 
 TINY = 1e-300  # stands in for 0 under a division or a logarithm
+FLOAT32_SLACK = 1e-7  # relative: a user's numbers may have been stored in float32
 
 
 def number(name: str, value: Any) -> float:
