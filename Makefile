@@ -17,7 +17,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 lab: .venv/lab
-	$(BIN)/jupyter lab notebooks
+	JUPYTER_CONFIG_PATH=.jupyter $(BIN)/jupyter lab
 
 bench: .venv/base
 	$(BIN)/python benchmarks/run.py

@@ -8,6 +8,8 @@ dependencies:
   - simpleeval=1.0
   - pydantic=2
   - joblib=1.6
+  - cloudpickle=3
+  - filelock
   - threadpoolctl=3.7
   - psutil=7.2
   - tqdm=4.70

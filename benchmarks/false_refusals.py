@@ -29,10 +29,12 @@ GAMP_EVERY = 20  # of the trials; it costs many times as much
 MEMORY = 2e8
 
 
-def refusals(channel: gk.Channel, prior: str, delta: float, d: int, rng: np.random.Generator) -> list[str]:
+def refusals(
+    channel: gk.Channel, prior: str, delta: float, d: int, seed: np.random.SeedSequence
+) -> list[str]:
     warnings.simplefilter("ignore", gk.ConvergenceWarning)
     found = []
-    for trial, each in enumerate(rng.spawn(TRIALS[d])):
+    for trial, each in enumerate(seed.spawn(TRIALS[d])):
         data = gk.simulate(channel, d=d, delta=delta, prior=prior, rng=each)
         failed = [test.name for test in gk.diagnose(data.A, data.y, channel, prior=prior) if not test.passed]
         found += [f"refused: {name}; {channel}, {prior}, delta {delta}" for name in failed[:1]]

@@ -87,11 +87,12 @@ def honesty(
     prior: str,
     delta: float,
     d: int,
-    rng: np.random.Generator,
+    seed: np.random.SeedSequence,
 ) -> list:
     warnings.simplefilter("ignore", gk.ConvergenceWarning)
     how = KINDS[kind]
-    x = gk.simulate(true, d=d, delta=1, prior=how.prior or prior, rng=rng, lazy=True).x
+    rng = np.random.default_rng(seed)
+    x = gk.simulate(true, d=d, delta=1, prior=how.prior or prior, rng=seed, lazy=True).x
     A = how.design(rng.standard_normal((round(delta * d), d), np.float32), rng)
     A /= np.sqrt(np.mean(A**2) * d)
     y = how.y(true.sample(A @ x.astype(np.float32), rng), rng)
@@ -102,10 +103,10 @@ def honesty(
     ]
 
 
-def calibration(channel: gk.Channel, prior: str, d: int, rng: np.random.Generator) -> list:
+def calibration(channel: gk.Channel, prior: str, d: int, seed: np.random.SeedSequence) -> list:
     warnings.simplefilter("ignore", gk.ConvergenceWarning)
     rows = []
-    for each in rng.spawn(CALIBRATION_TRIALS[d]):
+    for each in seed.spawn(CALIBRATION_TRIALS[d]):
         data = gk.simulate(channel, d=d, delta=4, prior=prior, rng=each, lazy=d > 100)
         fit = gk.estimate(data.A, data.y, channel, prior=prior, check=False)
         refined = gk.bayes_gamp(data.A, data.y, channel, prior=prior, check=False, max_steps=150)

@@ -1,37 +1,25 @@
+import ast
+import collections
+import hashlib
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import nbformat
 import numpy as np
 import pandas as pd
 import papermill
-import psutil
 import pytest
+from own_notebook import write_notebook
 
 import gampkit as gk
-from gampkit.runner import catalogue, reproduce
+from gampkit.runner import catalogue, reproduce, variables
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [catalogue.Notebook(path) for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
-START = """
-import os, time, pathlib, pandas as pd
-from gampkit.companion import checks
-from gampkit.runner.notebook import Run
-run = Run()
-"""
-
-
-def write_notebook(path, code):
-    parameters = nbformat.v4.new_code_cell('output_dir = ""\nvalue = 1', metadata={"tags": ["parameters"]})
-    metadata = {"kernelspec": {"name": "python3", "language": "python", "display_name": "Python"}}
-    cells = [parameters, nbformat.v4.new_code_cell(START + code)]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), path)
 
 
 def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
@@ -47,6 +35,13 @@ def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
     assert all(
         f"]({path.name})" in gallery and path.with_suffix(".pdf").exists() for path in folder.glob("*.png")
     )
+    outputs = [
+        output
+        for path in folder.glob("*.ipynb")
+        for cell in nbformat.read(path, 4).cells
+        for output in cell.get("outputs", [])
+    ]
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == [] and not result.stderr
     rows = pd.read_csv(folder / "checks.csv")
     assert rows.passed.all() and set(rows.seed) == {0}
     paper_map = (ROOT / "docs/paper.md").read_text(encoding="utf-8")
@@ -58,6 +53,16 @@ def test_notebooks_are_clean_and_papermill_lists_their_parameters(notebook):
     assert not any(cell.get("outputs") for cell in json.loads(notebook.path.read_bytes())["cells"])
     assert list(papermill.inspect_notebook(str(notebook.path))) == list(notebook.defaults)
     assert {"seed", "output_dir", "style", *notebook.quick} <= set(notebook.defaults)
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.name)
+def test_a_variable_that_cells_share_has_one_meaning_in_any_order(notebook):
+    cells = [
+        ast.parse(cell.source) for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code"
+    ]
+    setters = collections.Counter(name for cell in cells for name in variables.writes(cell))
+    assert {name for cell in cells for name in variables.reads(cell) if setters[name] > 1} == set()
+    assert f'Run("{notebook.name}")' in notebook.path.read_text(encoding="utf-8").replace("\\", "")
 
 
 def test_the_same_seed_gives_the_same_bytes_whatever_the_jobs(command, tmp_path):
@@ -88,12 +93,15 @@ def test_plain_papermill_takes_parameters_as_typed(tmp_path):
         "trials": "2",
         "channel": "poisson",
         "link": "exp(x)",
+        "sed": "1",
     }
     words = [word for pair in (values | {"output_dir": "out"}).items() for word in ("-p", *pair)]
     source = ROOT / "notebooks/10_your_model.ipynb"
     subprocess.run([sys.executable, "-m", "papermill", source, "o.ipynb", *words], cwd=tmp_path, check=True)
     table = pd.read_csv(tmp_path / "out/10_overlap.csv")
     assert (set(table.d), set(table.delta), set(table.lazy)) == ({200}, {3, 4}, {False})
+    assert not {"sed", "noise_std", "noise"} & set(table)
+    assert not {"d", "trials", "lazy", "seed"} & set(pd.read_csv(tmp_path / "out/10_thresholds.csv"))
 
 
 def test_your_model_takes_a_mixture_of_noises_as_text(command, tmp_path):
@@ -115,13 +123,19 @@ def test_a_notebook_copied_from_the_first_release_is_told_what_to_do(imports):
 
 
 def test_your_data_is_estimated_or_refused(command, tmp_path, channel, data):
-    np.savez(tmp_path / "good.npz", A=data.A, y=data.y)
+    np.savez(tmp_path / "=1+1.npz", A=data.A, y=data.y)
     np.savez(tmp_path / "bad.npz", A=data.A + 0.1, y=data.y)
-    assert command("reproduce", "11", "-p", "file", "good.npz", "--output", "out").returncode == 0
+    assert command("reproduce", "11", "-p", "file", "=1+1.npz", "--output", "out").returncode == 0
     result = command("reproduce", "11", "-p", "file", "bad.npz", "--output", "out")
     assert result.returncode == 1 and "A has a mean" in result.stderr
     estimates = pd.read_csv(tmp_path / "out/11_estimates.csv")
     np.testing.assert_allclose(estimates.combined, gk.estimate(data.A, data.y, channel).combined, atol=1e-3)
+    assert set(estimates.file) == {"'=1+1.npz"} and "seed" not in estimates
+    assert set(estimates.file_digest) == {
+        f"sha256:{hashlib.sha256((tmp_path / '=1+1.npz').read_bytes()).hexdigest()}"
+    }
+    for page in "README.md", "FAILED.md":
+        assert "A has a mean" in (tmp_path / "out" / page).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -130,6 +144,7 @@ def test_your_data_is_estimated_or_refused(command, tmp_path, channel, data):
         (["99"], "no notebook '99'"),
         (["1", "-p", "sed", "1"], "parameter 'sed'"),
         (["1", "-p", "delta", "-1"], "delta must be positive"),
+        (["1", "-p", "trials", "1e9"], "trials must be at most"),
         (["1", "-p", "link", "|g|"], "abs(g)"),
         (["10", "-p", "noise", "laplce:0.3"], "'laplce' is not a continuous law"),
         (["10", "-p", "noise", "laplace:0.3", "-p", "noise_std", "0.1"], "not both"),
@@ -152,42 +167,6 @@ def test_only_a_default_run_in_the_checkout_writes_the_published_figures(monkeyp
     assert (folder(seed=1), folder(True)) == ("build/seed=1", "build/quick")
     monkeypatch.chdir(tmp_path)
     assert folder() == "build/default"
-
-
-def test_a_failure_keeps_earlier_files_and_a_missed_limit_shows(command, tmp_path):
-    code = """
-rows = pd.DataFrame([dict(claim="c", equation="(1)", model="m", d=9, predicted=1, measured=value)])
-rows = rows.assign(tolerance=0.1, passed=value == 1, why="too far")
-run.save("own_checks", None, rows)
-assert value != 2, "a slip"
-checks.require(rows)
-"""
-    write_notebook(tmp_path / "own.ipynb", code)
-    for value, status, cause, measured in (1, 0, "", 1), (2, 1, "a slip", 1), (3, 1, "too far", 3):
-        result = command("reproduce", "own.ipynb", "-p", "value", value, "--output", "out")
-        assert result.returncode == status and cause in result.stderr
-        assert pd.read_csv(tmp_path / "out/checks.csv").measured.tolist() == [measured]
-
-
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_nothing_running(tmp_path, interrupt):
-    code = """
-from gampkit.companion.parallel import Job, run_jobs
-run.save("own", None, pd.DataFrame({"a": [1]}))
-run_jobs([Job(lambda rng: (pathlib.Path("started").touch(), time.sleep(100)), 1)] * 2, 0, n_jobs=2)
-"""
-    write_notebook(tmp_path / "own.ipynb", code)
-    process = psutil.Popen(
-        [sys.executable, "-m", "gampkit", "reproduce", "own.ipynb", "--output", "out"], cwd=tmp_path
-    )
-    while not (tmp_path / "started").exists() and process.poll() is None:
-        time.sleep(0.1)
-    children = process.children(recursive=True)
-    process.send_signal(interrupt)
-    assert process.wait(30) != 0 and len(children) >= 3
-    alive = psutil.wait_procs(children, timeout=3)[1]
-    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
-    assert not list((tmp_path / "out").iterdir())
 
 
 def test_a_wheel_ships_the_notebooks_and_copy_overwrites_nothing(command, tmp_path):

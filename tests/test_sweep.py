@@ -20,10 +20,46 @@ def test_the_table_is_tidy_and_the_same_on_any_number_of_workers():
     assert one.overlap.nunique() == len(one) == 18
 
 
-@pytest.mark.parametrize("kind", [int, np.random.default_rng, np.random.RandomState])
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_the_table_is_the_same_on_joblibs_other_back_ends(backend):
+    channel = gk.LinkChannel(lambda g: np.maximum(g, -0.4 * g), 0.2)
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        table = gk.sweep(channel, 3, d=100, trials=4)
+    pd.testing.assert_frame_equal(table, gk.sweep(channel, 3, d=100, trials=4), check_exact=True)
+
+
+def restored(seed):
+    rng = np.random.default_rng()
+    rng.bit_generator.state = np.random.PCG64(seed).state
+    return rng
+
+
+SEEDS = {
+    "int": int,
+    "generator": np.random.default_rng,
+    "legacy": np.random.RandomState,
+    "one sequence, passed again": functools.cache(np.random.SeedSequence),
+    "jumped": lambda seed: np.random.Generator(np.random.PCG64(0).jumped(seed)),
+    "restored": restored,
+    "keyed": lambda seed: np.random.Generator(np.random.Philox(key=seed)),
+    "bit generator": lambda seed: np.random.Philox(key=seed),
+}
+
+
+@pytest.mark.parametrize("kind", SEEDS.values(), ids=SEEDS)
 def test_any_kind_of_seed_is_repeatable(channel, kind):
     tables = [gk.sweep(channel, 3, d=50, trials=2, seed=kind(seed)) for seed in (1, 1, 2)]
     assert tables[0].equals(tables[1]) and not tables[0].equals(tables[2])
+    ys = [gk.simulate(channel, d=5, delta=2, rng=kind(seed)).y.tolist() for seed in (1, 1, 2)]
+    assert ys[0] == ys[1] != ys[2]
+
+
+def test_a_generator_moves_on_and_can_be_put_back(channel):
+    rng = np.random.default_rng(0)
+    state = rng.bit_generator.state
+    first, second = (gk.simulate(channel, d=5, delta=2, rng=rng).y.tolist() for _ in range(2))
+    rng.bit_generator.state = state
+    assert gk.simulate(channel, d=5, delta=2, rng=rng).y.tolist() == first != second
 
 
 def test_no_more_workers_run_than_fit(monkeypatch):
@@ -32,7 +68,7 @@ def test_no_more_workers_run_than_fit(monkeypatch):
     monkeypatch.setattr(joblib, "Parallel", lambda jobs, **options: asked.append(jobs) or real(1, **options))
     monkeypatch.setattr(machine, "free_memory", lambda: 10e9)
     for memory in 20e9, 3e9, 1e9:
-        run_jobs([Job(lambda rng: 0, memory)] * 9, 0, n_jobs=8)
+        run_jobs([Job(lambda seed: 0, memory)] * 9, 0, n_jobs=8)
     assert asked == [1, 3, 8]
 
 
@@ -42,6 +78,7 @@ def test_no_more_workers_run_than_fit(monkeypatch):
         ({"deltas": [1, -1]}, ValueError, "positive"),
         ({"deltas": []}, ValueError, "deltas"),
         ({"deltas": 2, "estimators": ["best"]}, ValueError, "estimators must be"),
+        ({"deltas": 2, "trials": 1e9}, ValueError, "at most 1,000,000"),
         ({"deltas": 2, "trials": -1}, ValueError, "trials must be 0 or more"),
         ({"deltas": 2, "estimators": [lambda A, y: y, lambda A, y: -y]}, ValueError, "__name__"),
         ({"deltas": 2, "d": 50, "estimators": lambda A, y: y}, ValueError, "d = 50 entries"),

@@ -1,50 +1,62 @@
-"""Independent jobs in parallel, on joblib: one seed and one BLAS thread each."""
+"""Independent jobs in parallel, on joblib's active back end: one seed and one BLAS thread each."""
 
+import contextlib
+import multiprocessing
 import os
-import sys
+import threading
+import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 
 from ..numerics import machine
-from ..numerics.seeds import generator
+from ..numerics.seeds import spawn
+from .cluster import run_on_cluster
+from .progress import with_progress
 
-TERMINAL = "GAMPKIT_TERMINAL"  # the runner names its terminal here, for the kernel's progress bars
-JUPYTERLAB = "JPY_SESSION_NAME"  # which JupyterLab sets, and papermill does not
 WORTH_WORKERS = 1e9  # bytes: trials take about a second for each GB that they fill, as does starting workers
-QUIET_SECONDS = 0.5  # shorter work shows no progress bar
 EVERY_CORE = -1  # as joblib writes it
+WATCH_SECONDS = 0.5  # between a worker's looks at its parent
 
 
 class Job(NamedTuple):
-    run: Callable[[np.random.Generator], Any]
+    run: Callable[[np.random.SeedSequence], Any]
     memory: float  # the bytes that it may need
 
 
-def run_jobs(jobs: Sequence[Job], seed: Any, n_jobs: int | None = None) -> list:
+def run_jobs(jobs: Sequence[Job], seed: Any, n_jobs: int | None = None, label: str = "trials") -> list:
     """The result of each job, in order, and the same on any back end or number of workers."""
-    from joblib import Parallel, delayed
-
-    # Workers are replaced after a large trial, which is meant, and which loky takes for a leak.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    seeds = [each.bit_generator.seed_seq for each in generator(seed).spawn(len(jobs))]
-    parallel = Parallel(_workers(jobs, n_jobs), return_as="generator")
-    results = parallel(delayed(_run)(job, each) for job, each in zip(jobs, seeds, strict=True))
-    return _with_progress(results, len(jobs))
-
-
-def _workers(jobs: Sequence[Job], asked: int | None) -> int:
-    """As many as were asked for, or as the work is worth; but no more than fit in memory."""
-    from joblib import effective_n_jobs
     from joblib.parallel import get_active_backend
 
     backend, configured = get_active_backend()
-    wanted = configured if asked is None else asked
-    if type(backend).__name__ == "DaskDistributedBackend":  # a cluster's memory is not this machine's
-        return wanted or EVERY_CORE
+    wanted = configured if n_jobs is None else n_jobs
+    seeds = spawn(seed, len(jobs))
+    calls = [partial(_run, index, job, seeds[index]) for index, job in enumerate(jobs)]
+    with machine.thread_pools().limit(limits=1):  # here too: workers that are threads share the setting
+        if hasattr(backend, "client"):
+            finished = run_on_cluster(backend.client, calls, wanted)
+        else:
+            finished = _run_here(backend, calls, _workers(jobs, wanted))
+        results = dict(with_progress(finished, len(jobs), label))
+    return [results[index] for index in range(len(jobs))]
+
+
+def stop_workers() -> None:
+    """End the workers that joblib keeps for later calls, and free their semaphores."""
+    from joblib.externals.loky import get_reusable_executor
+
+    if multiprocessing.active_children():
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+
+def _workers(jobs: Sequence[Job], wanted: int | None) -> int:
+    """As many as were asked for, or as the work is worth; but no more than fit in memory."""
+    from joblib import effective_n_jobs
+
     memory = [job.memory for job in jobs]
     if wanted is None:
         wanted = EVERY_CORE if sum(memory) > WORTH_WORKERS else 1
@@ -52,18 +64,29 @@ def _workers(jobs: Sequence[Job], asked: int | None) -> int:
     return max(min(effective_n_jobs(wanted), fitting), 1)
 
 
-def _with_progress(results: Iterable, total: int) -> list:
-    from tqdm import tqdm
+def _run_here(backend: Any, calls: Sequence[Callable], workers: int) -> Iterator:
+    from joblib import Parallel, delayed, wrap_non_picklable_objects
 
-    lab = JUPYTERLAB in os.environ
-    with open(os.environ[TERMINAL], "w") if TERMINAL in os.environ else nullcontext(sys.stderr) as terminal:
-        shown = lab or terminal.isatty()
-        bar = tqdm(results, "trials", total, leave=lab, file=terminal, disable=not shown, delay=QUIET_SECONDS)
-        return list(bar)
+    # Workers are replaced after a large trial, which is meant, and which loky takes for a leak.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    form = "generator" if backend.supports_return_generator else "list"
+    parallel = Parallel(workers, return_as=form, initializer=_end_with, initargs=(os.getpid(),))
+    yield from parallel(delayed(wrap_non_picklable_objects(call, keep_wrapper=False))() for call in calls)
 
 
-def _run(job: Job, seed: np.random.SeedSequence) -> Any:
-    # A copy of the seed, since spawning changes it and a lost job may be run again.
-    rng = np.random.default_rng(np.random.SeedSequence(seed.entropy, spawn_key=seed.spawn_key))
+def _end_with(pid: int) -> None:
+    """A worker would outlive the process that it works for, if that is killed."""
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(pid)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _run(index: int, job: Job, seed: np.random.SeedSequence) -> tuple[int, Any]:
     with machine.thread_pools().limit(limits=1):
-        return job.run(rng)
+        return index, job.run(seed)

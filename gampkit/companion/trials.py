@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+MOST_TRIALS = 1_000_000  # hours of work even at a small d, and a gigabyte of rows: more is a slip
 WORKING_BYTES = 150  # for each row and column: about twenty vectors in float64
 GAMP_STEPS = 250  # on the high side, for a run of Bayes-optimal GAMP or of an unknown solver
 LEAST_LANCZOS_STEPS, LANCZOS_DIGITS = 20, 4  # it takes about sqrt(width/gap) steps for each digit
@@ -69,17 +70,22 @@ def repeat(experiments: Sequence[Experiment], seed: Any, n_jobs: int | None = No
     """Every row of every trial, after the columns `delta`, `d` and `trial`."""
     import pandas as pd
 
+    total = sum(experiment.trials for experiment in experiments)
+    if total > MOST_TRIALS:
+        raise ValueError(f"that is {total:,} trials, and one call runs at most {MOST_TRIALS:,}")
     jobs = []
     for experiment in experiments:
         memory = experiment.setting.memory(experiment.steps)
         jobs += [Job(partial(_one_trial, experiment, trial), memory) for trial in range(experiment.trials)]
-    return pd.DataFrame([row for rows in run_jobs(jobs, seed, n_jobs) for row in rows])
+    sizes = sorted({experiment.setting.d for experiment in experiments})
+    label = f"trials at d = {sizes[0]:,}" + (f" to {sizes[-1]:,}" if sizes[1:] else "")
+    return pd.DataFrame([row for rows in run_jobs(jobs, seed, n_jobs, label) for row in rows])
 
 
-def _one_trial(experiment: Experiment, trial: int, rng: np.random.Generator) -> list[Row]:
+def _one_trial(experiment: Experiment, trial: int, seed: np.random.SeedSequence) -> list[Row]:
     setting = experiment.setting
     labels = {"delta": setting.delta, "d": setting.d, "trial": trial}
-    return [labels | row for row in experiment.measure(setting.simulate(rng))]
+    return [labels | row for row in experiment.measure(setting.simulate(seed))]
 
 
 def eigen_steps(limit: Prediction, d: int) -> float:

@@ -45,7 +45,7 @@ def read_size(d: int, delta: float, lazy: bool, dtype: DTypeLike | None) -> Size
     if size.dtype not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, not {size.dtype}")
     if lazy and size.memory(FEWEST_PRODUCTS) >= machine.lazy_memory():
-        raise MemoryError(f"at {n} x {d}, even a lazy design would not fit in half of this machine's memory")
+        raise MemoryError(f"at {n} x {d}, even a lazy design would not fit in half of the memory")
     stored = n * d * size.dtype.itemsize
     if not lazy and stored > machine.free_memory():
         raise MemoryError(

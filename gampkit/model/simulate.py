@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..numerics.inputs import Array, vector
-from ..numerics.seeds import generator
+from ..numerics.seeds import spawn
 from .channel import Channel, require_channel
 from .design import DESIGN, read_size
 from .prior import Prior, read_prior
@@ -81,7 +81,7 @@ def simulate(
     """
     require_channel(channel)
     size = read_size(d, delta, lazy, dtype)
-    signal_rng, design_rng, noise_rng = generator(rng).spawn(3)
+    signal_rng, design_rng, noise_rng = map(np.random.default_rng, spawn(rng, 3))
     x = read_prior(prior).sample(size.d, signal_rng)
     A = DESIGN.draw(size, design_rng)
     return Data(A, x, channel.sample(A @ x.astype(size.dtype), noise_rng))

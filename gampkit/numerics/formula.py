@@ -171,11 +171,17 @@ def _parse(text: str, letters: str) -> ast.expr:
     x, text = letters[0], text.lower()
     for typed, meant in _SPELLINGS.items():
         text = re.sub(typed, meant, text)
+    text = text.strip()
     try:
-        tree = ast.parse(text.strip(), mode="eval").body
+        tree = ast.parse(text, mode="eval").body
         depth = _depth(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ValueError(f"write it like 0.3*{x} + abs({x}), not 0.3{x} or |{x}|") from None
+        raise ValueError(_syntax_fault(text, x)) from None
+    if any(_has_decimal_comma(node, text) for node in ast.walk(tree)):
+        raise ValueError(
+            "a comma between digits is ambiguous: write decimals with a point, as in 0.4, and put a space "
+            "after a comma between arguments"
+        )
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested deeper than {MAX_DEPTH}; pass a callable")
     if any(map(_joins_comparisons, ast.walk(tree))):
@@ -184,6 +190,26 @@ def _parse(text: str, letters: str) -> ast.expr:
     if len(used) > 1:
         raise ValueError(f"it mixes the variables {' and '.join(used)}; use {x} alone")
     return tree
+
+
+def _syntax_fault(text: str, x: str) -> str:
+    if text.count("(") > text.count(")"):
+        return "a bracket is opened and never closed"
+    if text.count("(") < text.count(")"):
+        return "a bracket is closed that was never opened"
+    return f"write it like 0.3*{x} + abs({x}), not 0.3{x} or |{x}|"
+
+
+def _has_decimal_comma(node: ast.AST, text: str) -> bool:
+    """As in 0,4*g or max(g, -0,4*g). In clip(g,0,1) or max(0,2*g), the count of arguments leaves no doubt."""
+    if isinstance(node, ast.Tuple):
+        parts = node.elts
+    elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("max", "min") and len(node.args) > 2:
+        parts = node.args
+    else:
+        return False
+    joints = (text.encode()[(part.end_col_offset or 0) - 1 :] for part in parts[:-1])
+    return any(re.match(rb"\d,\d", joint) for joint in joints)
 
 
 def _composing(table: dict) -> dict:

@@ -72,7 +72,7 @@ class LazyOperator(LinearOperator, ABC):
         if self.products_left < 1:
             raise MemoryError(
                 f"this lazy design has reached its limit of {machine.lazy_memory() / 1e9:.1f} GB, half of "
-                "the machine's memory: use a smaller d or fewer products"
+                "the memory: use a smaller d or fewer products"
             )
         vector *= 1 / remainder
         answer = self._draw_answer(vector, here, there)

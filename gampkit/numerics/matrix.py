@@ -1,5 +1,6 @@
 """The one way in which algorithms see A: products with A and A^T, whatever kind of matrix it is."""
 
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ SINGLE_RANGE = 1e-6, 1e6  # entries of this size leave float32 room for products
 SAMPLED_ROWS = 4  # enough to see the size of the entries
 ONE_THREAD_BLOCK = 2**19  # bytes of rows that stay in one core's cache between A and A^T
 THREADED_BLOCK = 2**21  # BLAS shares out only blocks this large
+ROUNDED_BLOCK = 2**25  # bytes that are rounded at once where there is no room for a whole copy
 
 
 class ColumnSketch(NamedTuple):
@@ -89,23 +91,7 @@ class Dense(Matrix):
     """An array, contiguous in either order."""
 
     def gram(self, weights: Array) -> Function:
-        A = self._A
-        if not A.flags.c_contiguous:
-            return super().gram(weights)
-        block_bytes = ONE_THREAD_BLOCK if machine.blas_threads() == 1 else THREADED_BLOCK
-        height = block_bytes // A[0].nbytes + 1
-        weights = weights.astype(self.dtype)
-        blocks = [(A[i : i + height], weights[i : i + height]) for i in range(0, self.n, height)]
-
-        def product(v: Array) -> Array:
-            v = v.astype(A.dtype, copy=False)
-            total = np.zeros(self.d, A.dtype)
-            with np.errstate(all="ignore"):
-                for rows, their_weights in blocks:
-                    total += (their_weights * (rows @ v)) @ rows
-            return _finite(total)
-
-        return product
+        return self._gram_in_one_pass(weights) if self._A.flags.c_contiguous else super().gram(weights)
 
     def tdot(self, u: Array) -> Array:
         with np.errstate(all="ignore"):  # BLAS is faster this way round
@@ -117,25 +103,65 @@ class Dense(Matrix):
 
     @cached_property
     def row_powers(self) -> Array:
-        A = self.rough._A
         with np.errstate(all="ignore"):
-            return nonzero(
-                _finite(np.vecdot(A, A) if A.flags.c_contiguous else np.einsum("ij,ij->i", A, A))
-            ).astype(float)
+            powers = [np.vecdot(block, block) for _, block in self.rough._blocks(ROUNDED_BLOCK)]
+        return nonzero(_finite(np.concatenate(powers))).astype(float)
 
     @property
-    def rough(self) -> Matrix:
-        return self._single or self
+    def rough(self) -> "Dense":
+        return self._rounded or self
 
     @cached_property
-    def _single(self) -> Matrix | None:
-        """A copy in float32, whose products are over twice as fast; None if it is needless or too large."""
+    def _rounded(self) -> "Rounded | None":
         smallest, largest = SINGLE_RANGE
         in_range = smallest < np.abs(self._A[:SAMPLED_ROWS]).max() < largest
-        if self.dtype == np.float32 or not in_range or self._A.nbytes > machine.free_memory():
-            return None
+        return Rounded(self._A) if in_range and self.dtype != np.float32 else None
+
+    def _blocks(self, size: int) -> Iterator[tuple[slice, Array]]:
+        """Some rows at a time, of about `size` bytes, in this matrix's precision."""
+        height = size // (self.d * self.dtype.itemsize) + 1
+        for first in range(0, self.n, height):
+            rows = slice(first, first + height)
+            yield rows, np.ascontiguousarray(self._A[rows], self.dtype)
+
+    def _gram_in_one_pass(self, weights: Array) -> Function:
+        size = ONE_THREAD_BLOCK if machine.blas_threads() == 1 else THREADED_BLOCK
+        weights = weights.astype(self.dtype)
+
+        def product(v: Array) -> Array:
+            v = v.astype(self.dtype, copy=False)
+            total = np.zeros(self.d, self.dtype)
+            with np.errstate(all="ignore"):
+                for rows, block in self._blocks(size):
+                    total += (weights[rows] * (block @ v)) @ block
+            return _finite(total)
+
+        return product
+
+
+class Rounded(Dense):
+    """A float64 array as float32 holds it, in which products are over twice as fast.
+
+    With no room for a copy, each block is rounded anew when it is needed. That is slower, and gives the same
+    bits, so that no result depends on how much memory is free.
+    """
+
+    def __init__(self, A: Array) -> None:
         with np.errstate(over="ignore"):
-            return as_matrix(self._A.astype(np.float32))
+            held = A.astype(np.float32, order="C") if A.nbytes <= machine.free_memory() else A
+        super().__init__(held, np.dtype(np.float32))
+
+    def gram(self, weights: Array) -> Function:
+        return self._gram_in_one_pass(weights)
+
+    def dot(self, v: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.concatenate([self._product(block, v) for _, block in self._blocks(ROUNDED_BLOCK)])
+
+    def tdot(self, u: Array) -> Array:
+        with np.errstate(all="ignore"):
+            parts = [Dense(block, self.dtype).tdot(u[rows]) for rows, block in self._blocks(ROUNDED_BLOCK)]
+        return np.sum(parts, axis=0)
 
 
 class Lazy(Matrix):

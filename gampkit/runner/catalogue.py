@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from .variables import assignments
+
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the notebooks inside the package; a checkout has them beside it.
 PACKAGED = next(filter(Path.is_dir, (_PACKAGE / "notebooks", _PACKAGE.parent / "notebooks")), _PACKAGE)
@@ -32,6 +34,7 @@ class Notebook:
         self.quick: dict[str, Any] = content["metadata"].get("gampkit", {}).get("quick", {})
         self.title = "".join(sources[:1]).partition("\n")[0].lstrip("# ")
         self.writes: list[str] = re.findall(r"""\.save\(\s*["']([\w-]+)["']""", "\n".join(sources))
+        self.has_run = any(re.search(r"\bRun\(", source) for source in sources)
 
 
 def available() -> list[Notebook]:
@@ -55,13 +58,3 @@ def find(wanted: str) -> Notebook:
     raise ValueError(
         f"there is no notebook {wanted!r}; there are {', '.join(each.name for each in notebooks)}"
     )
-
-
-def assignments(source: str) -> dict[str, ast.expr]:
-    """The names that a cell's own lines assign, each with the syntax of its value."""
-    found = {}
-    for line in ast.parse(source).body:
-        if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
-            target = line.targets[0] if isinstance(line, ast.Assign) else line.target
-            found[ast.unparse(target)] = line.value
-    return found

@@ -54,7 +54,9 @@ def _reproduce(args: argparse.Namespace) -> str | None:
 
     if args.jobs is not None and args.jobs < 1:
         raise ValueError(f"--jobs must be at least 1, not {args.jobs}")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
+            signal.signal(number, signal.default_int_handler)
     request = Request(
         notebooks=args.notebooks,
         quick=args.quick,

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pymatreader import read_mat
-from scipy.io.matlab import MatReadError
+from scipy.io.matlab import MatReadError, loadmat, matfile_version
 
 from ..numerics.inputs import Array, vector
+
+HDF5_FORMAT = 2  # scipy's number for MATLAB's version 7.3, which it does not read
 
 
 class Variables(NamedTuple):
@@ -26,7 +27,7 @@ def load(file: str | Path) -> Variables:
         raise FileNotFoundError(f"there is no file {path}")
     try:
         if path.suffix.lower() == ".mat":
-            found = _pick(read_mat(path))
+            found = _pick(_read_mat(path))
         else:
             with np.lib.npyio.NpzFile(path.open("rb"), own_fid=True, allow_pickle=False) as archive:
                 found = _pick(archive)
@@ -38,6 +39,18 @@ def load(file: str | Path) -> Variables:
             f"x has {x.size} entries but A has shape {np.shape(A)}; A is n x d: is it transposed?"
         )
     return Variables(A, vector("y", y), x)
+
+
+def _read_mat(path: Path) -> dict[str, Any]:
+    if matfile_version(path)[0] < HDF5_FORMAT:
+        return loadmat(path)
+    try:
+        from pymatreader import read_mat
+    except ImportError:
+        raise ValueError(
+            "version 7.3 needs another package: run pip install pymatreader, or save it with '-v7' in MATLAB"
+        ) from None
+    return read_mat(path)
 
 
 def _pick(variables: Any) -> Variables:

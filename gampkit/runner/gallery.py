@@ -1,55 +1,74 @@
-"""A folder's gallery page and its table of checks, made from the files that the notebooks wrote."""
+"""A folder's own pages: its gallery, its table of checks, and a notice of any notebook that failed."""
 
-import platform
-from importlib.metadata import version
+import textwrap
 from pathlib import Path
 
 import pandas as pd
-from PIL import Image
 
-from .output import Folder
+from .manifest import CHECK_COLUMNS, Manifest, Result
+from .tables import as_csv
 
-PAGES = "README.md", "checks.csv"
-PACKAGES = "gampkit", "numpy", "scipy", "matplotlib", "pandas"  # those whose versions can change a figure
-CHECK_COLUMNS = "claim equation model d trials predicted measured tolerance passed why figure seed"
+GALLERY, CHECKS, FAILED = PAGES = "README.md", "checks.csv", "FAILED.md"
 INTRODUCTION = (
     "Written by `gampkit reproduce`. The figures illustrate the results of Mondelli, Thrampoulidis and "
     "Venkataramanan (2022); they are not the paper's own. Lines are theory, and dots are means of trials "
     "with their standard errors. Each CSV holds a figure's numbers and its settings."
 )
+OUTDATED = "**Out of date: this is from an earlier run.**"
 
 
-def write_pages(folder: Folder, staging: Path) -> None:
-    """Join the notebooks' rows into checks.csv, and write the gallery."""
-    files = [folder.path / name for name in sorted(folder.own) if (folder.path / name).exists()]
-    tables = {file.stem: _read(file) for file in files if file.suffix == ".csv" and file.name not in PAGES}
-    seeds = sorted({seed for table in tables.values() for seed in table.get("seed", [])})
-    packages = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-    page = [
-        "# Figures",
-        INTRODUCTION,
-        f"Seed {', '.join(seeds)}. Python {platform.python_version()}, {packages}.",
+def write_pages(manifest: Manifest, folder: Path, staging: Path, gallery: bool) -> None:
+    """Stage the notice if a notebook has failed, and the gallery if it is asked for or is there already."""
+    failures = _failures(manifest)
+    if failures:
+        _write(staging / FAILED, ["# Failed runs", *failures])
+    if not (gallery or GALLERY in manifest.files):
+        return
+    files = {path.name for each in (folder, staging) for path in each.iterdir()}
+    results = {name: manifest.results[name] for name in sorted(manifest.results)}
+    software = sorted({result.software for result in results.values()})
+    page = ["# Figures", INTRODUCTION, *(f"Made with {each}." for each in software)]
+    page += ["## Failed runs", *failures] if failures else []
+
+    tables = [
+        result.table_of_checks() for result in results.values() if result.checks and not result.outdated
     ]
-
-    rows = [table.assign(figure=name) for name, table in tables.items() if name.endswith("_checks")]
-    if rows:
-        checks = pd.concat(rows).query("passed != ''")
-        checks.reindex(columns=CHECK_COLUMNS.split()).to_csv(staging / "checks.csv", index=False)
-        page += ["## Checks", *_summary(checks)]
-    page += [_section(file) for file in files if file.suffix == ".png"]
-    (staging / "README.md").write_text("\n\n".join(page) + "\n", encoding="utf-8")
-    folder.take(staging.iterdir())
+    if tables or CHECKS in manifest.files:
+        checks = pd.concat(tables) if tables else pd.DataFrame(columns=CHECK_COLUMNS)
+        (staging / CHECKS).write_text(as_csv(checks), encoding="utf-8")
+        page += ["## Checks", *_summary(checks)] if tables else []
+    for name, result in results.items():
+        page += _section(name, result, files)
+    _write(staging / GALLERY, page)
 
 
-def _section(png: Path) -> str:
-    with Image.open(png) as image:
-        caption = image.info.get("Description", "")
-    name = png.stem
-    return f"## {name}\n\n![{name}]({png.name})\n\n{caption} ([PDF]({name}.pdf), [numbers]({name}.csv))"
+def _write(path: Path, paragraphs: list[str]) -> None:
+    path.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
 
 
-def _read(file: Path) -> pd.DataFrame:
-    return pd.read_csv(file, dtype=str, keep_default_na=False)
+def _failures(manifest: Manifest) -> list[str]:
+    paragraphs = []
+    for notebook, cause in sorted(manifest.failures.items()):
+        paragraphs += [f"**The last run of `{notebook}` failed:**", textwrap.indent(cause, "    ")]
+    outdated = ", ".join(f"`{name}`" for name, result in sorted(manifest.results.items()) if result.outdated)
+    return paragraphs + [f"Still from an earlier run: {outdated}."] * bool(paragraphs and outdated)
+
+
+def _section(name: str, result: Result, files: set[str]) -> list[str]:
+    links = [
+        f"[{word}]({name}.{kind})"
+        for word, kind in (("PDF", "pdf"), ("numbers", "csv"))
+        if f"{name}.{kind}" in files
+    ]
+    settings = ", ".join(f"`{key} = {value}`" for key, value in result.settings.items())
+    paragraphs = [
+        f"## {name}",
+        OUTDATED if result.outdated else "",
+        f"![{name}]({name}.png)" if f"{name}.png" in files else "",
+        f"{result.caption} ({', '.join(links)})".strip() if links else result.caption,
+        f"Settings: {settings}." if settings else "",
+    ]
+    return [paragraph for paragraph in paragraphs if paragraph]
 
 
 def _summary(checks: pd.DataFrame) -> list[str]:

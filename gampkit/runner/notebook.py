@@ -1,8 +1,10 @@
 """What every notebook does: read its parameters, set the style, and save figures with their numbers."""
 
-import contextlib
+import functools
 import os
-import tempfile
+import platform
+import traceback
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,9 @@ from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from ..companion.checks import CheckFailure
+from ..companion.cluster import ClusterError
+from ..companion.parallel import stop_workers
 from ..companion.style import STYLE
 from ..model.additive import LinkChannel
 from ..model.channel import Channel
@@ -20,31 +25,40 @@ from ..model.discrete import BernoulliChannel, PoissonChannel
 from ..model.mixture import MixtureChannel
 from ..model.noise import read_noise
 from ..model.noise_text import read_terms
-from .catalogue import assignments
-from .cluster import JOBS, SCHEDULER, connect
+from . import datafile
+from .cells import Cells
+from .manifest import Result, judged_rows
+from .output import Folder, digest
 from .parameters import convert
+from .scheduler import DESTINATION, JOBS, SCHEDULER, connect
+from .tables import as_csv
 
 PNG_DPI = 160  # sharp on a screen; the PDF is for print
-CSV_DIGITS = "%.10g"  # beyond the accuracy of any number here
 NOT_SETTINGS = "output_dir", "style"  # they change no number
+PACKAGES = "gampkit", "numpy", "scipy", "matplotlib", "pandas"  # those whose versions can change a figure
+REFUSALS = ValueError, OSError, MemoryError, CheckFailure, ClusterError  # their messages say all there is
 
 
 class Run:
-    """One run of a notebook. Each name of its parameters cell is an attribute, converted and checked."""
+    """One run of the notebook of this name. Each parameter is an attribute, converted and checked."""
 
-    def __init__(self) -> None:
-        self._settings = {name: convert(name, value) for name, value in _parameters().items()}
+    def __init__(self, notebook: str = "notebook") -> None:
+        self._notebook, self._saved = notebook, set[str]()
+        self._cells = _prepare_kernel()
+        self._cells.begin(self)
+        self._settings = {name: convert(name, value) for name, value in self._cells.parameters.items()}
         plt.switch_backend("module://matplotlib_inline.backend_inline")  # first, since it sets a style
         plt.style.use(["default", STYLE, self._settings.get("style") or {}])
         if SCHEDULER in os.environ:
             self._client = connect(os.environ[SCHEDULER])
             joblib.parallel_config(backend="dask")
-        elif JOBS in os.environ:
+        if JOBS in os.environ:
             joblib.parallel_config(n_jobs=int(os.environ[JOBS]))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._settings:
             raise AttributeError(f"{name} is not a parameter of this run")
+        self._cells.use(name)
         return self._settings[name]
 
     def make_channel(self) -> Channel:
@@ -61,6 +75,13 @@ class Run:
         parts = [(share, LinkChannel(self.link, noise=law)) for share, law in terms]
         return MixtureChannel(parts) if len(parts) > 1 else parts[0][1]
 
+    def read_file(self) -> datafile.Variables:
+        """A, y and x from the parameter `file`. Its digest becomes a setting, since a name can be reused."""
+        variables = datafile.load(self.file)
+        self._settings["file_digest"] = f"sha256:{digest(Path(self.file).expanduser())}"
+        self._cells.use("file_digest")
+        return variables
+
     def save(self, name: str, figure: Figure | None, table: pd.DataFrame, caption: str = "") -> None:
         """Show the figure. With an `output_dir`, write NAME.png, NAME.pdf, and NAME.csv with its settings."""
         if figure:
@@ -68,43 +89,82 @@ class Run:
             plt.close(figure)
         if not self.output_dir:
             return
-        columns = {key: _as_text(value) for key, value in self._used_settings().items() if key not in table}
-        folder = Path(self.output_dir).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:  # so no file is half written
-            table.assign(**columns).to_csv(Path(staging, f"{name}.csv"), index=False, float_format=CSV_DIGITS)
+        settings = self._used_settings()
+        table = table.assign(**{key: value for key, value in settings.items() if key not in table})
+        result = Result(
+            notebook=self._notebook,
+            caption=caption,
+            settings=settings,
+            software=_software(),
+            checks=judged_rows(name, table),
+        )
+        folder = self._folder()
+        with folder.staging() as staging:
+            (staging / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
             if figure:
-                figure.savefig(Path(staging, f"{name}.png"), dpi=PNG_DPI, metadata={"Description": caption})
-                figure.savefig(Path(staging, f"{name}.pdf"), metadata={"CreationDate": None})
-            for path in Path(staging).iterdir():
-                path.replace(folder / path.name)
+                figure.savefig(staging / f"{name}.png", dpi=PNG_DPI, metadata={"Description": caption})
+                figure.savefig(staging / f"{name}.pdf", metadata={"CreationDate": None})
+            with folder.update(staging) as manifest:
+                manifest.results[name] = result
+                if not any(manifest.results[each].outdated for each in manifest.made_by(self._notebook)):
+                    manifest.failures.pop(self._notebook, None)
+        self._saved.add(name)
+        place = Path(os.environ.get(DESTINATION) or folder.path.resolve())
+        print(f"Saved {place / name}.csv" + (", .pdf and .png" if figure else ""))
 
-    def _used_settings(self) -> dict[str, Any]:
-        unused = ["noise_std" if self._settings.get("noise") else "noise", *NOT_SETTINGS]
-        if self._settings.get("channel", "gaussian") != "gaussian":
-            unused.append("noise_std")
-        if isinstance(self._settings.get("channel"), Channel):
-            unused += ["link", "noise"]
-        return {name: value for name, value in self._settings.items() if name not in unused}
+    def record_failure(self, error: BaseException) -> None:
+        """Leave word in the folder, so that the files of an earlier run are not taken for this one's."""
+        if self._cells.parameters["output_dir"]:
+            folder = self._folder()
+            with folder.staging() as staging, folder.update(staging) as manifest:
+                earlier = manifest.made_by(self._notebook) - self._saved
+                manifest.fail(self._notebook, f"{type(error).__name__}: {error}", earlier)
+
+    def _folder(self) -> Folder:
+        return Folder(Path(convert("output_dir", self._cells.parameters["output_dir"])).expanduser())
+
+    def _used_settings(self) -> dict[str, str]:
+        """Those that went into this cell, directly or through the variables that it took from others."""
+        used = self._cells.current.settings.difference(NOT_SETTINGS)
+        texts = {name: _as_text(value) for name, value in self._settings.items() if name in used}
+        return {name: text for name, text in texts.items() if text}
 
 
-def _parameters() -> dict[str, Any]:
-    """The present values of the names in the parameters cell.
-
-    A kernel is not told a cell's tags, so that cell is known by what it sets: `output_dir`.
-    """
+@functools.cache
+def _prepare_kernel() -> Cells:
     shell = get_ipython()
-    names: dict[str, Any] = {}
-    for source in shell.history_manager.input_hist_parsed if shell else []:
-        with contextlib.suppress(SyntaxError):
-            assigned = assignments(source)
-            names |= assigned if "output_dir" in assigned else {}
-    if not names:
-        raise ValueError("run the notebook's parameters cell first: it is the one that sets output_dir")
-    return {name: shell.user_ns[name] for name in names if name in shell.user_ns}
+    if shell is None:
+        raise ValueError("Run() works only in a notebook")
+    shell.set_custom_exc(REFUSALS, _show_refusal)
+    cells = Cells(shell)
+
+    def after_cell(result: Any) -> None:
+        is_plain_batch = result.info.cell_id is None and DESTINATION not in os.environ  # as papermill is
+        if is_plain_batch and not result.success and isinstance(cells.run, Run):
+            cells.run.record_failure(result.error_before_exec or result.error_in_exec)
+
+    shell.events.register("post_run_cell", after_cell)
+    shell.observe(lambda change: stop_workers(), "exit_now")
+    return cells
+
+
+def _show_refusal(shell: Any, kind: type, error: BaseException, trace: Any, tb_offset: Any = None) -> None:
+    """With no traceback, if it comes from gampkit."""
+    is_own = any(
+        frame.f_globals.get("__name__", "").startswith("gampkit") for frame, _ in traceback.walk_tb(trace)
+    )
+    shell.showtraceback((kind, error, trace), tb_offset=tb_offset, exception_only=is_own)
+
+
+def _software() -> str:
+    return ", ".join(
+        [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in PACKAGES)]
+    )
 
 
 def _as_text(value: Any) -> str:
     if hasattr(value, "dist"):  # a scipy law, whose own text is only an address
         return repr(read_noise(value)).partition("=")[2]
-    return "; ".join(map(str, value)) if isinstance(value, list) else str(value)
+    if isinstance(value, list):
+        return "; ".join(map(_as_text, value))
+    return getattr(value, "__name__", None) or str(value)

@@ -5,6 +5,7 @@ pydantic converts and checks each value. What is written here is which kind each
 
 import ast
 import contextlib
+import itertools
 import re
 from collections.abc import Callable
 from functools import partial
@@ -12,13 +13,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, TypeAdapter, ValidationError
 
+from ..companion.trials import MOST_TRIALS
 from ..model.additive import LinkChannel
 from ..model.channel import Channel
 from ..model.noise_text import read_terms
 from ..model.prior import read_prior
 from ..numerics.formula import Formula
 
-_DECIMAL_COMMA = r"\d,0\d|^\s*\d{1,3}(,\d{3})+\s*$|(?=.*;).*\d,\d"  # as in 1,05 or 2,500 or 0,5; 1,5
+_COMMAS_IN_NUMBERS = (
+    r"\d,0\d",  # 1,05
+    r"^\W*\d{1,3}(,\d{3})+\W*$",  # 2,500
+    r"^(?=.*;).*\d,\d",  # 0,5; 1,5
+    r"^(?!.*\.)(?=.*\d,?\s+\d).*\d,\d",  # 1,5 2,5
+)
+_POINTS_FOR_THOUSANDS = r"\s*\d{1,3}(\.\d{3})+\s*"
+SMALLEST_FLOAT_SIZE = 100  # papermill turns 2.000 into 2.0 and 2e2 into 200.0, and nobody types 2e1
 _OUTER_BRACKETS = r"\[(.*)\]|\((['\"].*|[^()]*,[^()]*)\)"  # but not those of (g + 1)*(g - 1)
 
 
@@ -33,6 +42,7 @@ def convert(name: str, value: Any) -> Any:
     if error["type"] == "value_error":
         raise ValueError(f"{name}: {error['ctx']['error']}")
     rule = error["msg"].replace("Input should", "must").replace("greater than 0", "positive")
+    rule = rule.replace("less than or equal to", "at most")
     raise ValueError(f"{name} {rule}, not {value!r}")
 
 
@@ -51,11 +61,22 @@ def _number(value: Any) -> Any:
     return _literal(value)
 
 
+def _whole_number(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(_POINTS_FOR_THOUSANDS, value):
+        raise ValueError(f"{value!r} is ambiguous: write a whole number with no point, such as 2000 or 2")
+    return _number(value)
+
+
+def _size(value: Any) -> Any:
+    is_small_float = isinstance(value, float) and value < SMALLEST_FLOAT_SIZE
+    return _whole_number(f"{value:.3f}" if is_small_float else value)
+
+
 def _items(value: Any, at_spaces: bool = False) -> list:
     """The items of `a, b`, `[a, b]` or `(a, b)`; a comma inside a function's brackets does not count."""
     if not isinstance(value, str):
         items = list(value) if hasattr(value, "__iter__") else [value]
-    elif at_spaces and re.search(_DECIMAL_COMMA, value):
+    elif at_spaces and re.search("|".join(_COMMAS_IN_NUMBERS), value):
         raise ValueError(f"{value!r} is ambiguous: write numbers like 1000 and 0.5, in [a, b]")
     else:
         brackets = re.fullmatch(_OUTER_BRACKETS, value.strip(), re.DOTALL)
@@ -65,6 +86,9 @@ def _items(value: Any, at_spaces: bool = False) -> list:
         ):
             is_break = re.fullmatch(r"[,;\s]", part) and items[-1].count("(") == items[-1].count(")")
             items[-1:] = [items[-1], ""] if is_break else [items[-1] + part]
+        for a, b in itertools.pairwise(items):
+            if not at_spaces and a[-1:].isdigit() and b[:1].isdigit() and f"{a},{b}" in value:
+                raise ValueError(f"{value!r} is ambiguous: write 0.5 for a half, and a space between items")
         items = [item.strip().strip("'\"") for item in items if item.strip()]
     if not items:
         raise ValueError("the list is empty")
@@ -111,7 +135,8 @@ _Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else st
 _Flag = Annotated[bool, BeforeValidator(lambda value: str(value).strip())]
 _Positive = Annotated[FiniteFloat, Field(gt=0), BeforeValidator(_number)]
 _NotNegative = Annotated[FiniteFloat, Field(ge=0), BeforeValidator(_number)]
-_Count = Annotated[int, Field(gt=0), BeforeValidator(_number)]
+_Count = Annotated[int, Field(gt=0), BeforeValidator(_whole_number)]
+_Size = Annotated[int, Field(gt=0), BeforeValidator(_size)]
 _Link: Any = _accepted_by(partial(LinkChannel, noise_std=0))
 _Prior: Any = _accepted_by(read_prior)
 _NUMBERS, _TEXTS = (
@@ -120,7 +145,7 @@ _NUMBERS, _TEXTS = (
 )
 
 _KINDS: dict[str, Any] = {
-    "seed": Annotated[int, Field(ge=0), BeforeValidator(_number)],
+    "seed": Annotated[int, Field(ge=0), BeforeValidator(_whole_number)],
     "output_dir": _Text,
     "file": _Text,
     "style": _accepted_by(_check_style),
@@ -136,7 +161,9 @@ _KINDS: dict[str, Any] = {
     "t_spectral": _accepted_by(partial(_check_preprocessing, ("optimal",))),
     "delta": _Positive,
     "deltas": Annotated[list[_Positive], _NUMBERS],
-    "dimensions": Annotated[list[_Count], _NUMBERS],
-    **dict.fromkeys(("d", "dense_d", "trials", "calibration", "calibration_trials", "shrink"), _Count),
+    "dimensions": Annotated[list[_Size], _NUMBERS],
+    "shrink": _Count,
+    **dict.fromkeys(("d", "dense_d", "calibration"), _Size),
+    **dict.fromkeys(("trials", "calibration_trials"), Annotated[_Count, Field(le=MOST_TRIALS)]),
     **dict.fromkeys(("lazy", "check"), _Flag),
 }

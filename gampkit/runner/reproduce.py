@@ -3,34 +3,26 @@
 import logging
 import os
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import nbformat
 import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
-from ..companion.parallel import JUPYTERLAB, TERMINAL
+from ..companion.progress import JUPYTERLAB, TERMINAL
 from . import catalogue
 from .catalogue import Notebook
-from .cluster import JOBS, SCHEDULER, connect
-from .gallery import PAGES, write_pages
+from .gallery import PAGES
+from .kernel import OwnKernel
+from .manifest import read_manifest
 from .output import Folder, folder_name
 from .parameters import convert
+from .scheduler import DESTINATION, JOBS, SCHEDULER, connect
 
-
-class _OwnKernel(AsyncKernelManager):
-    """Always this Python, whichever kernels the user has installed; on private sockets if it can be."""
-
-    def __init__(self, **options: Any) -> None:
-        if os.name == "posix":
-            self._sockets = tempfile.TemporaryDirectory()
-            options |= {"transport": "ipc", "ip": os.path.join(self._sockets.name, "kernel")}
-        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+MISSED = "CheckFailure"  # a missed limit is a result, and its files must show
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,19 +45,24 @@ class Folders(NamedTuple):
 def reproduce(request: Request) -> list[str]:
     """Run the notebooks, and return what failed and why. Bad input is refused before any of them starts."""
     notebooks = [catalogue.find(each) for each in request.notebooks] or catalogue.available()
+    for notebook in notebooks:
+        if notebook.has_run and "output_dir" not in notebook.defaults:
+            raise ValueError(
+                f"{notebook.path} would save nothing: tag the cell that sets output_dir as `parameters`"
+            )
     values = _read_parameters(notebooks, request.parameters)
     figures, executed = folders(notebooks, request.quick, values, request.output)
     names = [f"{name}.{kind}" for each in notebooks for name in each.writes for kind in ("csv", "pdf", "png")]
     figures.claim([*names, *PAGES])
     executed.claim(each.path.name for each in notebooks)
-    _prepare_kernels(request)
+    _prepare_kernels(request, figures)
 
     failures = []
     for notebook in notebooks:
         print(f"running {notebook.path}", flush=True)
         own = {name: value for name, value in values.items() if name in notebook.defaults}
         start = time.perf_counter()
-        cause = _execute(notebook, (notebook.quick if request.quick else {}) | own, figures, executed)
+        cause = _run(notebook, (notebook.quick if request.quick else {}) | own, figures, executed)
         print(f"  {'FAILED after' if cause else 'done in'} {time.perf_counter() - start:.0f} s", flush=True)
         if cause:
             failures.append(f"{notebook.name} failed (see {executed.path / notebook.path.name}): {cause}")
@@ -73,12 +70,17 @@ def reproduce(request: Request) -> list[str]:
     return failures
 
 
-def _prepare_kernels(request: Request) -> None:
+def _prepare_kernels(request: Request, figures: Folder) -> None:
     """Kernels inherit this environment, and learn from it where to run trials and to show their progress."""
     if request.scheduler:
         connect(request.scheduler).close()
-    terminal = os.ttyname(sys.stderr.fileno()) if os.name == "posix" and sys.stderr.isatty() else None
-    settings = {JOBS: request.jobs, SCHEDULER: request.scheduler, TERMINAL: terminal}
+    terminal = os.dup(sys.stderr.fileno()) if os.name == "posix" and sys.stderr.isatty() else None
+    settings = {
+        JOBS: request.jobs,
+        SCHEDULER: request.scheduler,
+        TERMINAL: terminal,
+        DESTINATION: figures.path,
+    }
     os.environ.update({name: str(value) for name, value in settings.items() if value})
     os.environ.pop(JUPYTERLAB, None)
     logging.getLogger("papermill").setLevel(logging.ERROR)
@@ -112,29 +114,56 @@ def folders(notebooks: list[Notebook], quick: bool, values: dict, output: Path |
     return Folders(Folder(Path("figures")) if is_default else build, build)
 
 
-def _execute(notebook: Notebook, values: dict, figures: Folder, executed: Folder) -> str:
+def _run(notebook: Notebook, values: dict, figures: Folder, executed: Folder) -> str:
     """Run one notebook, and say why it failed if it did. Its files appear only once it has ended."""
-    figures.path.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=figures.path, prefix=".") as temporary:
-        staging, copy, cause = Path(temporary, "files"), Path(temporary, notebook.path.name), ""
-        staging.mkdir()
+    with figures.staging() as files, executed.staging() as copy:
         if "output_dir" in notebook.defaults:
-            values = values | {"output_dir": str(staging)}
+            values = values | {"output_dir": str(files)}
         try:
-            papermill.execute_notebook(
-                *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook.path, copy)),
-                parameters=values,
-                kernel_name="python3",
-                progress_bar=False,
-                kernel_manager_class=_OwnKernel,
-                shutdown_kernel="immediate",
-            )
-        except papermill.PapermillExecutionError as error:
-            cause = f"{error.ename}: {error.evalue}"
-        except DeadKernelError:
-            cause = "its kernel died, perhaps for lack of memory"
-        executed.take([copy])
-        if not cause or cause.startswith("CheckFailure"):  # a missed limit is a result, and must show
-            figures.take(staging.iterdir())
-            write_pages(figures, staging)
+            cause = _execute(notebook, values, copy / notebook.path.name)
+        except KeyboardInterrupt:
+            if read_manifest(figures.path).results.keys() & notebook.writes:
+                _record(notebook, "it was interrupted", figures, files)
+            raise
+        with executed.update(copy):
+            pass
+        _record(notebook, cause, figures, files)
     return cause
+
+
+def _execute(notebook: Notebook, values: dict, copy: Path) -> str:
+    try:
+        papermill.execute_notebook(
+            *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook.path, copy)),
+            parameters=values,
+            kernel_name="python3",
+            progress_bar=False,
+            kernel_manager_class=OwnKernel,
+        )
+    except papermill.PapermillExecutionError as error:
+        return f"{error.ename}: {error.evalue}" if error.traceback else _last_complaint(copy)
+    except DeadKernelError:
+        return "its kernel died, perhaps for lack of memory"
+    return ""
+
+
+def _last_complaint(copy: Path) -> str:
+    """IPython only prints some errors, such as an unknown magic."""
+    outputs = [output for cell in nbformat.read(copy, 4).cells for output in cell.get("outputs", [])]
+    printed = "".join(output.text for output in outputs if output.get("name") == "stderr")
+    return printed.strip().rpartition("\n")[2] or "a cell failed"
+
+
+def _record(notebook: Notebook, cause: str, figures: Folder, files: Path) -> None:
+    """Move a notebook's files in, unless it broke; and let the folder show how it ended."""
+    with figures.staging() as nothing:
+        taken = files if not cause or cause.startswith(MISSED) else nothing
+        new = read_manifest(taken).results
+        with figures.update(taken, gallery=True) as manifest:
+            manifest.results |= {
+                name: new[name].model_copy(update={"notebook": notebook.name}) for name in new
+            }
+            manifest.failures.pop(notebook.name, None)
+            if cause:
+                earlier = manifest.made_by(notebook.name).union(notebook.writes) - new.keys()
+                manifest.fail(notebook.name, cause, earlier)

@@ -13,6 +13,7 @@ from ...algorithms.public import Iterates, gamp, linear_estimator
 from ...model.simulate import Data
 from ...numerics.inputs import Array
 from ...numerics.matrix import as_matrix
+from ...numerics.seeds import spawn
 from ...theory.public import PowerMethod, state_evolution
 from .joint_law import TEST_FUNCTIONS, law_of_iterates
 from .models import Model
@@ -29,8 +30,8 @@ ODD_SCALE = 3.7  # any but 1
 def identity_checks(models: Sequence[Model], seed: int = 0) -> pd.DataFrame:
     """The identities of Sections 5.1, 5.3 and 5.4, on one small dense matrix for each model."""
     tables = []
-    for model, rng in zip(models, np.random.default_rng(seed).spawn(len(models)), strict=True):
-        data = replace(model.setting(D), lazy=False).simulate(rng)
+    for model, each in zip(models, spawn(seed, len(models)), strict=True):
+        data = replace(model.setting(D), lazy=False).simulate(each)
         tables.append(exact_rows(_identities(model.power_method(), data), model, D, ROUNDING))
         tables.append(exact_rows(_invariance(model), model, inf, ROUNDING))
     return pd.concat(tables, ignore_index=True)

@@ -1,8 +1,9 @@
-"""How the runner tells a notebook where to run its trials, and the connection to a Dask scheduler."""
+"""How the runner tells a notebook where its trials and files go, and the connection to a Dask scheduler."""
 
 from typing import Any
 
 JOBS, SCHEDULER = "GAMPKIT_JOBS", "GAMPKIT_SCHEDULER"
+DESTINATION = "GAMPKIT_DESTINATION"  # the folder to which the runner will move what the notebook saves
 TIMEOUT = 4  # seconds: a scheduler that is up answers at once
 
 
