@@ -1,7 +1,12 @@
 """The notebooks in a live kernel, with cells changed and run in any order, as in JupyterLab."""
 
+import json
 import os
 import re
+import socket
+import subprocess
+import sys
+import urllib.request
 from pathlib import Path
 from typing import NamedTuple
 
@@ -131,3 +136,33 @@ def test_a_mistyped_file_saves_nothing_under_its_name(lab, tmp_path, data):
     np.savez(tmp_path / "dta.npz", A=data.A, y=data.y)
     lab.run_all()
     assert len(pd.read_csv(tmp_path / "out/11_estimates.csv")) == data.x.size
+
+
+def test_make_lab_opens_on_the_tour_and_renders_the_gallery(tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    recipe = subprocess.check_output(
+        ["make", "--dry-run", "--old-file=.venv/lab", "lab"], cwd=ROOT, text=True
+    )
+    settings = dict(re.findall(r"^(\w+)=(\S+) .*jupyter lab$", recipe, re.M))
+    words = "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=a"
+    env = os.environ | settings | {"HOME": str(tmp_path)}
+
+    def get(path):
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}/{path}", headers={"Authorization": "token a"}
+        )
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+
+    with subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *words], cwd=ROOT, env=env, stderr=subprocess.PIPE
+    ) as server:
+        try:
+            next(line for line in server.stderr if b"Control-C" in line)
+            assert "/lab/tree/notebooks/01_tour.ipynb" in get("").url
+            assert json.load(get("api/contents/figures/README.md"))["content"].startswith("# ")
+            schema = json.load(get("lab/api/settings/@jupyterlab/docmanager-extension:plugin"))["schema"]
+            assert schema["properties"]["defaultViewers"]["default"] == {"markdown": "Markdown Preview"}
+        finally:
+            server.kill()

@@ -1,5 +1,6 @@
 """The trials behind the notebooks' figures. Each function gives a tidy table, with the theory beside them."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ import pandas as pd
 
 from ..algorithms.bayes_gamp import refine
 from ..algorithms.combination import TOL, Pair
+from ..algorithms.convergence import ConvergenceWarning
 from ..algorithms.public import gamp, spectral_estimator
 from ..model.channel import Channel
 from ..model.simulate import Data, overlap
@@ -38,8 +40,12 @@ def fine_grid(deltas: Iterable[float], points: int = CURVE_POINTS) -> Array:
 
 
 def sweep_with_curves(channel: Channel, deltas: Sequence[float], **options: Any) -> pd.DataFrame:
-    """A sweep, followed by its theory alone on a fine grid. The column `source` says which a row is."""
-    trials = sweep(channel, deltas, **options).assign(source="trial")
+    """A sweep, followed by its theory alone on a fine grid. The column `source` says which a row is.
+
+    There is no warning of trials that did not converge, since `plot` marks them.
+    """
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        trials = sweep(channel, deltas, **options).assign(source="trial")
     options["trials"] = 0
     theory = sweep(channel, fine_grid(deltas), **options).assign(source="theory")
     return pd.concat([trials, theory], ignore_index=True).astype({"trial": "Int64"})

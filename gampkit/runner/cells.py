@@ -17,7 +17,7 @@ from . import variables
 
 MARK = "output_dir"  # a kernel is not told a cell's tags, so the parameters cell is known by setting this
 INJECTED = "# Parameters\n"  # how papermill begins the cell that it adds
-RUN_ABOVE = "select this cell, and choose Run > Run All Above Selected Cell"
+RUN_ABOVE = "choose Run > Run All Above Selected Cell, and then run this one"
 
 
 class OutOfDate(InputRejected):
