@@ -15,7 +15,6 @@ dependencies:
   - tqdm=4.70
   - pandas=3.0
   - matplotlib-base=3.11
-  - seaborn-base=0.13
   - pillow=12.3
   - papermill=2.7
   - ipykernel=7.4

@@ -10,7 +10,7 @@ from joblib import parallel_config
 import gampkit as gk
 from gampkit.algorithms import combination, iteration
 from gampkit.companion import checks
-from gampkit.companion.checks import models
+from gampkit.companion.checks import models, published
 from gampkit.companion.checks.ladder import Case
 from gampkit.companion.checks.verdict import Measure
 from gampkit.numerics import eigen
@@ -45,6 +45,24 @@ def test_no_memory_term(monkeypatch):
     assert red(checks.state_checks, by="equation") >= {"(51)", "(52)"}
     with pytest.raises(checks.CheckFailure, match=r"\(71\)"):
         checks.require(checks.identity_checks([checks.Model(*checks.MODELS[0])]))
+
+
+@pytest.mark.parametrize("model", checks.MODELS)
+def test_uncorrelated_noises_fail_every_check_of_their_correlation(monkeypatch, model):
+    monkeypatch.setattr(gk.PowerMethod, "noise_correlation", lambda self, t: 0.0)
+    table = checks.state_checks([checks.Model(*model)], LADDER).dropna(subset="passed")
+    assert table.passed.tolist() == (table.equation != "(156)").tolist()
+
+
+def test_published_values_pass_and_can_fail(monkeypatch):
+    assert checks.published_checks().passed.tolist() == [True] * 10
+    monkeypatch.setattr(
+        published,
+        "recovery_threshold",
+        lambda *args, **options: 1.001 * gk.recovery_threshold(*args, **options) + 0.001,
+    )
+    table = checks.published_checks()
+    assert set(table.claim[~table.passed]) == {"recovery threshold"} and (~table.passed).sum() == 3
 
 
 def test_q_as_if_the_noises_were_independent(monkeypatch):

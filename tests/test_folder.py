@@ -58,6 +58,7 @@ def test_a_changed_file_is_kept_and_a_failure_shows_until_a_run_succeeds(command
     assert broken.returncode == 1 and "a slip" in broken.stderr and read(out / "own_checks.csv") == first
     assert "a slip" in read(out / "FAILED.md") and "own_checks" in read(out / "FAILED.md")
     assert "Out of date" in read(out / "README.md") and "checks passed" not in read(out / "README.md")
+    assert not (out / "own.md").exists() and "own.md" not in read(out / "README.md")
     assert pd.read_csv(out / "checks.csv").empty and not (out / "kept").exists()
 
     edited = "own_checks.csv", "own.ipynb", "README.md"

@@ -65,28 +65,8 @@ def test_the_power_method_needs_both_estimators(channel):
 
 
 @pytest.mark.parametrize(
-    ("link", "noise", "prior", "delta", "error"),
-    [
-        ("g", 0.2, "sparse:0.25", 0.3, 0.57626969),
-        ("g", 0.2, "sparse:0.25", 1, 0.02562899),
-        ("sign(g)", 0, "sparse:0.25", 2, 0.08593320),
-        ("sign(g)", 0, "gaussian", 1, 0.51373636),
-        ("sign(g)", 0, "binary:0.5", 1, 0.43928526),
-    ],
-)
-def test_errors_that_tree_amp_gives(link, noise, prior, delta, error):
-    """From running Tree-AMP (Baker, Aubin, Krzakala and Zdeborova), rescaled to E[X^2] = 1."""
-    limit = gk.bayes_state_evolution(gk.LinkChannel(link, noise), delta, prior=prior)
-    assert limit.converged
-    assert limit.mse[-1] == pytest.approx(error, abs=1e-5)
-
-
-@pytest.mark.parametrize(
     ("link", "noise", "prior", "threshold"),
     [
-        ("abs(g)", 0, "gaussian", 1.128),  # Barbier, Krzakala, Macris, Miolane and Zdeborova, PNAS 2019
-        ("sign(g)", 0, "binary:0.5", 1.493),  # Tree-AMP
-        ("g", 0, "sparse:0.5", 0.686),  # Tree-AMP
         ("g", 0, "gaussian", 1),  # as many equations as unknowns
         ("max(g, 0)", 0, "gaussian", 2),  # half of the rows are equations
         ("sign(g)", 0, "gaussian", np.inf),

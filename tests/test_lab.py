@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 from typing import NamedTuple
@@ -149,17 +150,20 @@ def test_make_lab_opens_on_the_tour_and_renders_the_gallery(tmp_path):
     words = "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=a"
     env = os.environ | settings | {"HOME": str(tmp_path)}
 
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
     def get(path):
         request = urllib.request.Request(
             f"http://127.0.0.1:{port}/{path}", headers={"Authorization": "token a"}
         )
         return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
 
-    with subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *words], cwd=ROOT, env=env, stderr=subprocess.PIPE
-    ) as server:
+    with subprocess.Popen([sys.executable, "-m", "jupyterlab", *words], cwd=ROOT, env=env) as server:
         try:
-            next(line for line in server.stderr if b"Control-C" in line)
+            while server.poll() is None and not is_listening():
+                time.sleep(0.1)
             assert "/lab/tree/notebooks/01_tour.ipynb" in get("").url
             assert json.load(get("api/contents/figures/README.md"))["content"].startswith("# ")
             schema = json.load(get("lab/api/settings/@jupyterlab/docmanager-extension:plugin"))["schema"]

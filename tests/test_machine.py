@@ -6,6 +6,7 @@ import signal
 import sys
 import termios
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,8 @@ def left_behind(kernel, children):
     ],
 )
 def test_a_signal_leaves_nothing_running(tmp_path, target, number):
-    process, kernel, children = start(tmp_path, RUNNER, 100)
+    heeded = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    process, kernel, children = start(tmp_path, RUNNER, 100, preexec_fn=heeded)
     (kernel if target == "kernel" else process).send_signal(number)
     assert process.wait(30) != 0 and len(children) >= 3 and left_behind(kernel, children) == []
     assert not (tmp_path / "out/own.csv").exists()

@@ -89,7 +89,7 @@ def test_where_nothing_is_found_the_result_says_so():
     channel = gk.LinkChannel("abs(g)", 0.2)
     data = gk.simulate(channel, d=500, delta=0.2, rng=0)
     fit, refined = gk.estimate(data.A, data.y, channel), gk.bayes_gamp(data.A, data.y, channel)
-    assert fit.measured.linear == (0, 0) and refined.measured.value < refined.measured.error
+    assert fit.measured.linear == refined.measured == (0, 0) and not refined.x.any() and refined.variance == 1
     assert fit.measured.combined.value < 3 * fit.measured.combined.error
     assert covered(refined, np.ones(500), data.x) > 0.9 and np.ptp(fit.interval(), axis=0).min() > 4
     assert fit.sign_probability == refined.sign_probability == 0.5

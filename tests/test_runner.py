@@ -3,6 +3,7 @@ import collections
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import pytest
 from own_notebook import write_notebook
 
 import gampkit as gk
+from gampkit.companion.checks.claims import IN_WORDS, PUBLISHED
 from gampkit.runner import catalogue, reproduce, variables
 
 ROOT = Path(__file__).parents[1]
@@ -35,6 +37,12 @@ def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
     assert all(
         f"]({path.name})" in gallery and path.with_suffix(".pdf").exists() for path in folder.glob("*.png")
     )
+    for notebook in NOTEBOOKS:
+        page = (folder / f"{notebook.name}.md").read_text(encoding="utf-8")
+        assert f"]({notebook.name}.md)" in gallery and notebook.title in page and str(tmp_path) not in page
+        assert re.findall(r"!\[.*\]\((.*)\.png\)\n\n\*\*Figure", page) == [
+            name for name in notebook.writes if (folder / f"{name}.png").exists()
+        ]
     outputs = [
         output
         for path in folder.glob("*.ipynb")
@@ -44,8 +52,7 @@ def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
     assert [output.text for output in outputs if output.get("name") == "stderr"] == [] and not result.stderr
     rows = pd.read_csv(folder / "checks.csv")
     assert rows.passed.all() and set(rows.seed) == {0}
-    paper_map = (ROOT / "docs/paper.md").read_text(encoding="utf-8")
-    assert [equation for equation in rows.equation.unique() if equation not in paper_map] == []
+    assert set(rows.equation) == {*IN_WORDS, PUBLISHED}
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.name)
@@ -81,7 +88,7 @@ def test_the_same_seed_gives_the_same_bytes_whatever_the_jobs(command, tmp_path)
             tmp_path / f"{{{jobs}}}",
         )
         assert command("reproduce", *words, cwd=cwd).returncode == 0
-    for name in "01_tour.csv", "01_tour.png", "01_tour.pdf", "README.md":
+    for name in "01_tour.csv", "01_tour.png", "01_tour.pdf", "01_tour.md", "README.md":
         assert (tmp_path / "{1}" / name).read_bytes() == (tmp_path / "{2}" / name).read_bytes()
 
 

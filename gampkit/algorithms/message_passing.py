@@ -22,6 +22,7 @@ from .gamp import Start
 LEAST_GAIN = 1e-6  # a smaller share of nu that y seems to remove is rounding, or chance
 VISIBLE_GAIN = 1e-4  # nu is kept large enough for y to remove this share, so that s can be seen
 FEWEST_ROWS = 3  # rows' worth of that share, below which it is no measure of s
+ROUNDING = 1e-12  # of a posterior mean of G
 LEAST_S = 1e-100  # for a y that says nothing: v is divided by s
 
 
@@ -101,6 +102,8 @@ def step(problem: Problem, message: Message, belief: Belief) -> Step:
     nu = max(nu, VISIBLE_GAIN * delta / (delta + snr), EXACT_RECOVERY)
 
     given_y = posterior(P, nu)
+    if not P.any() and np.abs(given_y.mean).max() < ROUNDING:  # symmetry makes it 0: it shows no direction
+        given_y = given_y._replace(mean=np.zeros_like(given_y.mean))
     g = given_y.mean / nu  # (E[G | P, y] - P)/nu
     gain = 1 - float(given_y.variance.mean()) / nu  # the share of nu that y removes
     s = gain / nu if gain > LEAST_GAIN else float(g @ g) / A.n  # both tend to s(nu); the first is steadier

@@ -1,7 +1,7 @@
 """The trials behind the notebooks' figures. Each function gives a tidy table, with the theory beside them."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -24,31 +24,62 @@ from ..theory.prediction import Prediction
 from ..theory.proof import proof_limits
 from ..theory.public import PowerMethod, predict, state_evolution
 from .checks.iteration import EIGEN_STEPS, proof_run
+from .checks.models import Model
+from .curves import fine_grid, gain_percent, peak_of_gain
 from .estimators import ESTIMATORS, Gamp, Theory, Trial, read_estimators
 from .scoring import score, squared_error
 from .sweep import sweep
 from .trials import Experiment, Row, Setting, eigen_steps, repeat
 
-CURVE_POINTS = 150  # enough for a line to look smooth at a threshold
+AROUND_PEAK = np.array([0.6, 0.8, 1, 1.25, 1.6, 2.2])  # times the delta at which the gain is largest
+HISTOGRAM = np.linspace(-4, 4, 61)  # its edges, in root mean squares
 SECOND_EIGENVALUE_STEPS = 150  # it converges more slowly than the first
 
 
-def fine_grid(deltas: Iterable[float], points: int = CURVE_POINTS) -> Array:
-    """Shape (points,): over the range of the deltas, or around the only one."""
-    low, high = min(deltas), max(deltas)
-    return np.linspace(low, high, points) if low < high else np.linspace(low / 2, 1.5 * low, points)
+def stacked(tables: dict[Any, pd.DataFrame], column: str) -> pd.DataFrame:
+    """One table, in which this column says where each row is from."""
+    return pd.concat(
+        [table.assign(**{column: [key] * len(table)}) for key, table in tables.items()], ignore_index=True
+    )
 
 
-def sweep_with_curves(channel: Channel, deltas: Sequence[float], **options: Any) -> pd.DataFrame:
-    """A sweep, followed by its theory alone on a fine grid. The column `source` says which a row is.
+def sweep_with_curves(
+    channel: Channel, deltas: Sequence[float], grid: Any = None, **options: Any
+) -> pd.DataFrame:
+    """A sweep, followed by its theory alone on a fine `grid`. The column `source` says which a row is.
 
     There is no warning of trials that did not converge, since `plot` marks them.
     """
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         trials = sweep(channel, deltas, **options).assign(source="trial")
     options["trials"] = 0
-    theory = sweep(channel, fine_grid(deltas), **options).assign(source="theory")
+    theory = sweep(channel, fine_grid(deltas) if grid is None else grid, **options).assign(source="theory")
     return pd.concat([trials, theory], ignore_index=True).astype({"trial": "Int64"})
+
+
+def sweep_around_peak(channel: Channel, deltas: Sequence[float], **options: Any) -> pd.DataFrame:
+    """`sweep_with_curves` over the range of the deltas, with its trials where combining gains the most."""
+    grid = fine_grid(deltas)
+    near = np.unique((peak_of_gain(channel, deltas) * AROUND_PEAK).clip(grid[0], grid[-1]))
+    return sweep_with_curves(
+        channel, near.tolist(), grid, estimators=["linear", "spectral", "combined"], **options
+    )
+
+
+def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
+    """From `sweep_with_curves`: a row for each trial or point of theory, and a column for each estimator."""
+    table = table.assign(value=table.overlap.where(table.source == "trial", table.predicted))
+    return table.pivot(index=["source", "delta", "trial"], columns="estimator", values="value").reset_index()
+
+
+def gains(table: pd.DataFrame) -> pd.DataFrame:
+    """`side_by_side`, with `gain_percent` over the part that is better in the limit.
+
+    The part that happens to be better in a trial would make the gain look smaller at its peak.
+    """
+    rows, limits = side_by_side(table), side_by_side(table.assign(overlap=table.predicted))
+    better = rows.linear.where(limits.linear >= limits.spectral, rows.spectral)
+    return rows.assign(gain_percent=gain_percent(rows.combined, better))
 
 
 def theta_family(limit: Prediction, thetas: Any) -> Weights:
@@ -68,7 +99,8 @@ def overlap_against_theta(setting: Setting, thetas: Array, *, trials: int, seed:
             yield {"theta": theta, "overlap": found, "predicted": predicted}
 
     steps = eigen_steps(limit, setting.d)
-    return repeat([Experiment(setting=setting, measure=measure, steps=steps, trials=trials)], seed)
+    table = repeat([Experiment(setting=setting, measure=measure, steps=steps, trials=trials)], seed)
+    return table.assign(spectral_weight=family.spectral, best_theta=family.spectral * limit.theta)
 
 
 def top_of_spectrum(
@@ -120,12 +152,46 @@ def proof_terms(setting: Setting, method: PowerMethod, *, steps: int, trials: in
 
     def measure(data: Data) -> Iterator[Row]:
         for t, terms in proof_run(method, data, steps).terms.items():
-            yield (
-                {"t": t} | terms | {f"{name}_limit": value for name, value in proof_limits(method, t).items()}
-            )
+            limits = proof_limits(method, t)
+            found = {name: terms[name] for name in limits if not np.isnan(limits[name])}
+            yield {"t": t} | found | {f"{name}_limit": limits[name] for name in found}
 
     experiment = Experiment(setting=setting, measure=measure, steps=EIGEN_STEPS + 2 * steps, trials=trials)
     return repeat([experiment], seed)
+
+
+def noise_correlations(
+    setting: Setting, method: PowerMethod, *, steps: int, trials: int, seed: int
+) -> pd.DataFrame:
+    """The `correlation` of the noises of v^1 and v^t at each step `t`, and as (156) has it `predicted`."""
+
+    def measure(data: Data) -> Iterator[Row]:
+        run = gamp(data.A, data.y, steps=steps, **method.options)
+        noise = {t: v - (v @ data.x / setting.d) * data.x for t, v in run.v.items()}
+        for t in range(2, steps + 1):
+            yield {
+                "t": t,
+                "correlation": overlap(noise[1], noise[t]),
+                "predicted": method.noise_correlation(t),
+            }
+
+    return repeat([Experiment(setting=setting, measure=measure, steps=steps, trials=trials)], seed)
+
+
+def entries_of_iterates(data: Data, model: Model, steps: int, memory: bool) -> pd.DataFrame:
+    """The density of the entries `v` of the power method's v^t: `measured`, and `predicted` by (52)."""
+    method = model.power_method()
+    options = method.options if memory else method.options | {"b": lambda t: 0, "c": lambda t: 0}
+    tables = []
+    for t, entries in gamp(data.A, data.y, steps=steps, **options).v.items():
+        edges = HISTOGRAM * max(method.beta(1), method.beta(np.inf))
+        v = (edges[1:] + edges[:-1]) / 2
+        measured = np.histogram(entries, edges)[0] / (entries.size * np.diff(edges))
+        predicted = np.exp(model.prior.posterior(v, method.mu(t), method.sigma(t) ** 2).log_mass)
+        tables.append(
+            pd.DataFrame({"memory": memory, "t": t, "v": v, "measured": measured, "predicted": predicted})
+        )
+    return pd.concat(tables)
 
 
 def norm_of_iterates(

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .estimators import looks_for
-from .style import BLUE, COLUMN_WIDTH, DELTA, GREY, INK, LEGEND_SIZE, OVERLAP, RED, STYLE, TEXT_SIZE, Look
+from .style import COLUMN_WIDTH, DELTA, INK, LEGEND_SIZE, OVERLAP, STYLE, TEXT_SIZE, Look
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 PLAIN = Look("", INK)
 NOT_CONVERGED = "not all converged"
@@ -20,7 +19,6 @@ LEGEND_LINE = 1.5 * LEGEND_SIZE / 72  # inches
 LEGEND_GAP = 30  # points between the axes and a legend below, for the ticks and the label
 LABEL_LENGTH = 20  # characters that fit in half of a column, beside a key
 SLOT = 0.35  # at one delta each estimator has a slot, and its limit reaches this far to either side
-GUIDE_ABOVE = 2.5  # a guide to the slope is drawn this many times above the first point
 
 
 def plot(table: "pd.DataFrame", ax: "Axes | None" = None) -> "Axes":
@@ -168,33 +166,3 @@ def _colour(look: Look) -> str:
     import matplotlib
 
     return matplotlib.rcParams["text.color"] if look.colour == INK else look.colour
-
-
-def legend(figure: "Figure", columns: int = 4) -> None:
-    """One legend under all the panels, in place of their own."""
-    keys: dict = {}
-    for ax in figure.axes:
-        keys |= {label: key for key, label in zip(*ax.get_legend_handles_labels(), strict=True)}
-        if own := ax.get_legend():
-            own.remove()
-    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=columns)
-
-
-def ladder(ax: "Axes", rows: "pd.DataFrame") -> None:
-    """Some checks against d: their pooled error in one trial, and the judged mean nearest to failing."""
-    rows = rows.assign(square=rows.rms_error**2, error=(rows.measured - rows.predicted).abs())
-    groups = rows.groupby("d")
-    rms = groups.square.mean() ** 0.5
-    ax.errorbar(
-        rms.index, rms, rms / np.sqrt(2 * groups.trials.max()), marker="o", label="error of one trial (rms)"
-    )
-    guide = GUIDE_ABOVE * rms.iloc[0] * (rms.index[0] / rms.index) ** 0.5
-    ax.plot(rms.index, guide, ":", color=GREY, label=r"slope of $1/\sqrt{d}$")
-
-    judged = rows.dropna(subset="passed")
-    used = (judged.error / judged.tolerance).fillna(np.inf)
-    worst = judged.loc[used.groupby(judged.d).idxmax()]
-    ax.plot(worst.d, worst.error, "x", color=BLUE, markersize=5, label="tightest check: error of the mean")
-    ax.plot(worst.d, worst.tolerance, "_", color=RED, markersize=10, label="its tolerance")
-    ax.set(xscale="log", yscale="log")
-    ax.minorticks_off()

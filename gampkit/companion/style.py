@@ -22,6 +22,7 @@ STYLE: Any = {
     "figure.figsize": (PAGE_WIDTH, 2.8),
     "figure.dpi": 130,
     "font.size": TEXT_SIZE,
+    "figure.titlesize": TEXT_SIZE,
     "axes.titlesize": TEXT_SIZE,
     "legend.fontsize": LEGEND_SIZE,
     "legend.frameon": False,

@@ -144,7 +144,7 @@ def require_elementwise(name: str, function: Callable, *points: Array) -> None:
 @functools.lru_cache(REMEMBERED)
 def _read_text(text: str, letters: str) -> Function:
     """The function that a text stands for. Each node of its tree becomes a function of the points."""
-    tree = _parse(text, letters)
+    tree = parse(text, letters)
     known = f"text knows {letters[0]}, pi, numbers, + - * / **, comparisons and {', '.join(_FUNCTIONS)}"
     names = dict.fromkeys(letters, lambda x: x) | {"pi": lambda x: np.float64(np.pi)}
     reader = SimpleEval(_composing(_OPERATORS), _composing(_FUNCTIONS), names)
@@ -165,7 +165,8 @@ def _read_text(text: str, letters: str) -> Function:
     return function
 
 
-def _parse(text: str, letters: str) -> ast.expr:
+def parse(text: str, letters: str) -> ast.expr:
+    """The syntax tree of a text as users type it."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"it is longer than {MAX_LENGTH} characters; pass a callable")
     x, text = letters[0], text.lower()

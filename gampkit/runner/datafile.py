@@ -31,7 +31,7 @@ def load(file: str | Path) -> Variables:
         else:
             with np.lib.npyio.NpzFile(path.open("rb"), own_fid=True, allow_pickle=False) as archive:
                 found = _pick(archive)
-    except (OSError, ValueError, EOFError, MatReadError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, EOFError, IndexError, MatReadError, zipfile.BadZipFile) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
     A, y, x = found
     if x is not None and (x := vector("x", x)).size != np.shape(A)[-1]:
@@ -43,7 +43,7 @@ def load(file: str | Path) -> Variables:
 
 def _read_mat(path: Path) -> dict[str, Any]:
     if matfile_version(path)[0] < HDF5_FORMAT:
-        return loadmat(path)
+        return loadmat(path, spmatrix=False)
     try:
         from pymatreader import read_mat
     except ImportError:

@@ -1,18 +1,21 @@
 """A folder's own pages: its gallery, its table of checks, and a notice of any notebook that failed."""
 
+import itertools
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
+from ..companion.checks.claims import IN_WORDS, PUBLISHED, UNCHECKED
 from .manifest import CHECK_COLUMNS, Manifest, Result
+from .page import portable
 from .tables import as_csv
 
 GALLERY, CHECKS, FAILED = PAGES = "README.md", "checks.csv", "FAILED.md"
 INTRODUCTION = (
     "Written by `gampkit reproduce`. The figures illustrate the results of Mondelli, Thrampoulidis and "
-    "Venkataramanan (2022); they are not the paper's own. Lines are theory, and dots are means of trials "
-    "with their standard errors. Each CSV holds a figure's numbers and its settings."
+    "Venkataramanan (2022); they are not the paper's own. Each CSV holds a figure's numbers and its settings."
 )
 OUTDATED = "**Out of date: this is from an earlier run.**"
 
@@ -24,26 +27,31 @@ def write_pages(manifest: Manifest, folder: Path, staging: Path, gallery: bool) 
         _write(staging / FAILED, ["# Failed runs", *failures])
     if not (gallery or GALLERY in manifest.files):
         return
-    files = {path.name for each in (folder, staging) for path in each.iterdir()}
-    results = {name: manifest.results[name] for name in sorted(manifest.results)}
+    results = dict(sorted(manifest.results.items()))
     software = sorted({result.software for result in results.values()})
     page = ["# Figures", INTRODUCTION, *(f"Made with {each}." for each in software)]
     page += ["## Failed runs", *failures] if failures else []
+    page += _contents(manifest.pages)
 
-    tables = [
-        result.table_of_checks() for result in results.values() if result.checks and not result.outdated
-    ]
+    tables = [each.table_of_checks() for each in results.values() if each.checks and not each.outdated]
     if tables or CHECKS in manifest.files:
         checks = pd.concat(tables) if tables else pd.DataFrame(columns=CHECK_COLUMNS)
         (staging / CHECKS).write_text(as_csv(checks), encoding="utf-8")
-        page += ["## Checks", *_summary(checks)] if tables else []
-    for name, result in results.items():
-        page += _section(name, result, files)
+        page += _checks(checks) if tables else []
+    files = {path.name for each in (folder, staging) for path in each.iterdir()}
+    for notebook, group in itertools.groupby(results, lambda name: results[name].notebook):
+        title = manifest.pages.get(notebook)
+        page += [f"## [{title}]({notebook}.md)" if title else f"## {notebook or 'Results'}"]
+        page += [paragraph for name in group for paragraph in _section(name, results[name], files)]
     _write(staging / GALLERY, page)
 
 
 def _write(path: Path, paragraphs: list[str]) -> None:
-    path.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
+    path.write_text("\n\n".join(filter(None, paragraphs)) + "\n", encoding="utf-8")
+
+
+def _table(header: list[str], rows: Iterable[Iterable]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])
 
 
 def _failures(manifest: Manifest) -> list[str]:
@@ -54,41 +62,72 @@ def _failures(manifest: Manifest) -> list[str]:
     return paragraphs + [f"Still from an earlier run: {outdated}."] * bool(paragraphs and outdated)
 
 
+def _contents(pages: dict[str, str]) -> list[str]:
+    links = "\n".join(f"- [{notebook}: {title}]({notebook}.md)" for notebook, title in sorted(pages.items()))
+    return ["## Read the notebooks", "Each page has a notebook's text, code and results.", links] * bool(
+        pages
+    )
+
+
 def _section(name: str, result: Result, files: set[str]) -> list[str]:
-    links = [
-        f"[{word}]({name}.{kind})"
-        for word, kind in (("PDF", "pdf"), ("numbers", "csv"))
-        if f"{name}.{kind}" in files
-    ]
+    kinds = {"pdf": "PDF", "csv": "numbers"}
+    links = ", ".join(f"[{word}]({name}.{kind})" for kind, word in kinds.items() if f"{name}.{kind}" in files)
     settings = ", ".join(f"`{key} = {value}`" for key, value in result.settings.items())
-    paragraphs = [
-        f"## {name}",
+    return [
+        f"### {name}",
         OUTDATED if result.outdated else "",
         f"![{name}]({name}.png)" if f"{name}.png" in files else "",
-        f"{result.caption} ({', '.join(links)})".strip() if links else result.caption,
+        portable(f"{result.caption} ({links})" if links else result.caption).strip(),
         f"Settings: {settings}." if settings else "",
     ]
-    return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def _summary(checks: pd.DataFrame) -> list[str]:
+def _checks(checks: pd.DataFrame) -> list[str]:
     numbers = checks[["d", "predicted", "measured", "tolerance"]].apply(pd.to_numeric, errors="coerce")
     used = (numbers.measured - numbers.predicted).abs() / numbers.tolerance
-    checks = checks.assign(d=numbers.d, used=used, passed=checks.passed == "True")
-    lines = ["| Equation | Figure | Checks | Passed | Largest d | Worst error/tolerance |", "|---" * 6 + "|"]
-    for (figure, equation), rows in checks.groupby(["figure", "equation"], sort=False):
-        verdict = "✓" if rows.passed.all() else f"**✗ {(~rows.passed).sum()} failed**"
-        cells = (
-            equation,
-            f"[{figure}](#{figure})",
-            len(rows),
-            verdict,
-            f"{rows.d.max():,.0f}",
-            f"{rows.used.max():.2f}",
-        )
-        lines.append("| " + " | ".join(map(str, cells)) + " |")
+    checks = checks.assign(**numbers, used=used, passed=checks.passed == "True")
+    own, published = checks[checks.equation != PUBLISHED], checks[checks.equation == PUBLISHED]
     total = f"{checks.passed.sum()} of {len(checks)} checks passed; [checks.csv](checks.csv) has every row."
-    unchecked = "(115), (127) and (147) offer nothing that could fail, and are not checked."
-    models = ", ".join(f"`{model}`" for model in checks.model.unique())
-    own = f"The checks have their own models, whatever the figures show: {models}."
-    return [f"{total} {unchecked}", own, "\n".join(lines)]
+    models = ", ".join(f"`{model}`" for model in own.model.unique())
+    paragraphs = ["## Checks", f"{total} They have their own models, whatever the figures show: {models}."]
+    paragraphs += [_summary(own)]
+    paragraphs += ["### Against published values", _published(published)] if len(published) else []
+    return [*paragraphs, "### Not checked", _table(["Equations", "Why not"], UNCHECKED.items())]
+
+
+def _summary(checks: pd.DataFrame) -> str:
+    rows = [
+        (
+            equation,
+            portable(IN_WORDS.get(str(equation), "")),
+            f"[{figure}](#{figure})",
+            len(group),
+            _verdict(group.passed),
+            f"{group.d.max():,.0f}".replace("inf", "∞"),
+            f"{group.used.max():.2f}",
+        )
+        for (figure, equation), group in checks.groupby(["figure", "equation"], sort=False)
+    ]
+    return _table(
+        ["Equation", "Says", "Figure", "Checks", "Passed", "Largest d", "Worst error/tolerance"], rows
+    )
+
+
+def _published(checks: pd.DataFrame) -> str:
+    rows = [
+        (
+            row.claim,
+            f"`{row.model}`",
+            f"{row.predicted:.6f}",
+            row.measured,
+            f"{row.tolerance:g}",
+            _verdict(pd.Series(row.passed)),
+            row.source,
+        )
+        for row in checks.itertuples()
+    ]
+    return _table(["Quantity", "Model", "Ours", "Theirs", "Tolerance", "Passed", "Source"], rows)
+
+
+def _verdict(passed: pd.Series) -> str:
+    return "✓" if passed.all() else f"**✗ {(~passed).sum()} failed**"

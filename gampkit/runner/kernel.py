@@ -13,6 +13,7 @@ from jupyter_client.manager import AsyncKernelManager
 from ..companion.progress import TERMINAL
 
 SOCKETS = "/tmp"  # and not TMPDIR, since a socket's path may have only about 100 characters
+FREED = "ignore:resource_tracker"  # its warning that it frees what a killed kernel held, as it is meant to
 GRACE_SECONDS, POLL_SECONDS = 3, 0.02
 
 
@@ -26,6 +27,8 @@ class OwnKernel(AsyncKernelManager):
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        ignored = ",".join(filter(None, [os.environ.get("PYTHONWARNINGS"), FREED]))
+        options["env"] = os.environ | {"PYTHONWARNINGS": ignored}
         if TERMINAL in os.environ:
             options["pass_fds"] = [int(os.environ[TERMINAL])]
         await super().start_kernel(**options)

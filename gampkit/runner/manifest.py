@@ -17,7 +17,7 @@ from .tables import as_csv
 
 MANIFEST = ".gampkit"
 CHECK_NUMBERS = ["d", "trials", "predicted", "measured", "tolerance"]
-CHECK_COLUMNS = ["claim", "equation", "model", *CHECK_NUMBERS, "passed", "why", "figure", "seed"]
+CHECK_COLUMNS = ["claim", "equation", "model", *CHECK_NUMBERS, "passed", "why", "figure", "seed", "source"]
 
 
 class Result(BaseModel):
@@ -38,6 +38,7 @@ class Manifest(BaseModel):
     version: Literal[2] = 2
     files: dict[str, str] = {}  # each one's SHA-256 as it was written, or "" where that is not known
     results: dict[str, Result] = {}
+    pages: dict[str, str] = {}  # for each notebook that has a page, its title
     failures: dict[str, str] = {}  # for each notebook whose last run failed, the cause
 
     def fail(self, notebook: str, cause: str, earlier: Iterable[str]) -> None:
@@ -45,6 +46,11 @@ class Manifest(BaseModel):
         self.failures[notebook] = cause
         for name in self.results.keys() & earlier:
             self.results[name].outdated = True
+
+    def drop_page(self, notebook: str) -> None:
+        """A page would show the figures of a later run beside its own text and settings."""
+        if self.pages.pop(notebook, None) is not None:
+            del self.files[f"{notebook}.md"]
 
     def made_by(self, notebook: str) -> set[str]:
         return {name for name, result in self.results.items() if result.notebook == notebook}

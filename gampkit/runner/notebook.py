@@ -12,9 +12,10 @@ import joblib
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython import get_ipython
-from IPython.display import display
+from IPython.display import Markdown, Pretty, display
 from matplotlib.figure import Figure
 
+from ..companion import typeset
 from ..companion.checks import CheckFailure
 from ..companion.cluster import ClusterError
 from ..companion.parallel import stop_workers
@@ -24,11 +25,12 @@ from ..model.channel import Channel
 from ..model.discrete import BernoulliChannel, PoissonChannel
 from ..model.mixture import MixtureChannel
 from ..model.noise import read_noise
-from ..model.noise_text import read_terms
+from ..model.noise_text import Term, read_terms
 from . import datafile
 from .cells import Cells
 from .manifest import Result, judged_rows
 from .output import Folder, digest
+from .page import SHOWN
 from .parameters import convert
 from .scheduler import DESTINATION, JOBS, SCHEDULER, connect
 from .tables import as_csv
@@ -36,6 +38,7 @@ from .tables import as_csv
 PNG_DPI = 160  # sharp on a screen; the PDF is for print
 NOT_SETTINGS = "output_dir", "style"  # they change no number
 PACKAGES = "gampkit", "numpy", "scipy", "matplotlib", "pandas"  # those whose versions can change a figure
+MEANING_OF_LINK = {"bernoulli": "labels that are 1 with probability", "poisson": "counts with mean"}
 REFUSALS = ValueError, OSError, MemoryError, CheckFailure, ClusterError  # their messages say all there is
 
 
@@ -71,9 +74,20 @@ class Run:
             return BernoulliChannel(self.link) if self.channel == "bernoulli" else PoissonChannel(self.link)
         if not self.noise:
             return LinkChannel(self.link, self.noise_std)
-        terms = read_terms(self.noise) if isinstance(self.noise, str) else [(1.0, self.noise)]
-        parts = [(share, LinkChannel(self.link, noise=law)) for share, law in terms]
+        parts = [(share, LinkChannel(self.link, noise=law)) for share, law in self._noise_terms()]
         return MixtureChannel(parts) if len(parts) > 1 else parts[0][1]
+
+    def describe_channel(self) -> str:
+        """The same channel in words and mathematics, for a title."""
+        if isinstance(self.channel, Channel):
+            return "your own channel"
+        link = typeset.function(self.link)
+        if self.channel != "gaussian":
+            return f"{MEANING_OF_LINK[self.channel]} {link}"
+        if not self.noise:
+            return typeset.model(self.link, self.noise_std)
+        laws = [f"{share:.0%} " * (share < 1) + typeset.law(law) for share, law in self._noise_terms()]
+        return f"{link},  noise {' and '.join(laws)}"
 
     def read_file(self) -> datafile.Variables:
         """A, y and x from the parameter `file`. Its digest becomes a setting, since a name can be reused."""
@@ -83,9 +97,10 @@ class Run:
         return variables
 
     def save(self, name: str, figure: Figure | None, table: pd.DataFrame, caption: str = "") -> None:
-        """Show the figure. With an `output_dir`, write NAME.png, NAME.pdf, and NAME.csv with its settings."""
+        """Show the figure and its caption. With an `output_dir`, write NAME.png, .pdf and .csv."""
         if figure:
-            display(figure)
+            display(figure, metadata={SHOWN: name})
+            display(Markdown(f"**Figure `{name}`.** {caption}"))
             plt.close(figure)
         if not self.output_dir:
             return
@@ -106,11 +121,14 @@ class Run:
                 figure.savefig(staging / f"{name}.pdf", metadata={"CreationDate": None})
             with folder.update(staging) as manifest:
                 manifest.results[name] = result
+                manifest.drop_page(self._notebook)
                 if not any(manifest.results[each].outdated for each in manifest.made_by(self._notebook)):
                     manifest.failures.pop(self._notebook, None)
         self._saved.add(name)
         place = Path(os.environ.get(DESTINATION) or folder.path.resolve())
-        print(f"Saved {place / name}.csv" + (", .pdf and .png" if figure else ""))
+        display(
+            Pretty(f"Saved {place / name}.csv" + (", .pdf and .png" if figure else "")), metadata={SHOWN: ""}
+        )
 
     def record_failure(self, error: BaseException) -> None:
         """Leave word in the folder, so that the files of an earlier run are not taken for this one's."""
@@ -118,7 +136,11 @@ class Run:
             folder = self._folder()
             with folder.staging() as staging, folder.update(staging) as manifest:
                 earlier = manifest.made_by(self._notebook) - self._saved
+                manifest.drop_page(self._notebook)
                 manifest.fail(self._notebook, f"{type(error).__name__}: {error}", earlier)
+
+    def _noise_terms(self) -> list[Term]:
+        return read_terms(self.noise) if isinstance(self.noise, str) else [Term(1.0, self.noise)]
 
     def _folder(self) -> Folder:
         return Folder(Path(convert("output_dir", self._cells.parameters["output_dir"])).expanduser())

@@ -63,11 +63,14 @@ class Folder:
         """The manifest, to be changed. Then the staged files move in, and the folder's pages are renewed."""
         with SoftFileLock(self.path / f"{MANIFEST}.lock", timeout=LOCK_SECONDS):
             manifest = read_manifest(self.path)
+            before = dict(manifest.files)
             yield manifest
             write_pages(manifest, self.path, staging, gallery)
-            if FAILED in manifest.files and not manifest.failures:
-                self._keep_if_changed(FAILED, {manifest.files.pop(FAILED)})
-                (self.path / FAILED).unlink(missing_ok=True)
+            if not manifest.failures:
+                manifest.files.pop(FAILED, None)
+            for name in before.keys() - manifest.files.keys():
+                self._keep_if_changed(name, {before[name]})
+                (self.path / name).unlink(missing_ok=True)
             self._take(staging, manifest)
 
     def _take(self, staging: Path, manifest: Manifest) -> None:
@@ -79,6 +82,7 @@ class Folder:
             manifest.files[name] = new
         manifest.files = dict(sorted(manifest.files.items()))
         manifest.results = dict(sorted(manifest.results.items()))
+        manifest.pages = dict(sorted(manifest.pages.items()))
         (staging / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
         for name in MANIFEST, *names:  # if this is cut short, an old file looks changed, and is kept
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)

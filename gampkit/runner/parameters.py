@@ -163,7 +163,7 @@ _KINDS: dict[str, Any] = {
     "deltas": Annotated[list[_Positive], _NUMBERS],
     "dimensions": Annotated[list[_Size], _NUMBERS],
     "shrink": _Count,
-    **dict.fromkeys(("d", "dense_d", "calibration"), _Size),
+    **dict.fromkeys(("d", "dense_d", "gain_d", "calibration"), _Size),
     **dict.fromkeys(("trials", "calibration_trials"), Annotated[_Count, Field(le=MOST_TRIALS)]),
     **dict.fromkeys(("lazy", "check"), _Flag),
 }

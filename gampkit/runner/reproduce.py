@@ -19,6 +19,7 @@ from .gallery import PAGES
 from .kernel import OwnKernel
 from .manifest import read_manifest
 from .output import Folder, folder_name
+from .page import page
 from .parameters import convert
 from .scheduler import DESTINATION, JOBS, SCHEDULER, connect
 
@@ -53,7 +54,7 @@ def reproduce(request: Request) -> list[str]:
     values = _read_parameters(notebooks, request.parameters)
     figures, executed = folders(notebooks, request.quick, values, request.output)
     names = [f"{name}.{kind}" for each in notebooks for name in each.writes for kind in ("csv", "pdf", "png")]
-    figures.claim([*names, *PAGES])
+    figures.claim([*names, *PAGES, *(f"{each.name}.md" for each in notebooks)])
     executed.claim(each.path.name for each in notebooks)
     _prepare_kernels(request, figures)
 
@@ -125,6 +126,7 @@ def _run(notebook: Notebook, values: dict, figures: Folder, executed: Folder) ->
             if read_manifest(figures.path).results.keys() & notebook.writes:
                 _record(notebook, "it was interrupted", figures, files)
             raise
+        (files / f"{notebook.name}.md").write_text(page(copy / notebook.path.name), encoding="utf-8")
         with executed.update(copy):
             pass
         _record(notebook, cause, figures, files)
@@ -164,6 +166,10 @@ def _record(notebook: Notebook, cause: str, figures: Folder, files: Path) -> Non
                 name: new[name].model_copy(update={"notebook": notebook.name}) for name in new
             }
             manifest.failures.pop(notebook.name, None)
+            if taken is files:
+                manifest.pages[notebook.name] = notebook.title
+            else:
+                manifest.drop_page(notebook.name)
             if cause:
                 earlier = manifest.made_by(notebook.name).union(notebook.writes) - new.keys()
                 manifest.fail(notebook.name, cause, earlier)

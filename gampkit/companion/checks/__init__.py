@@ -2,9 +2,11 @@
 
 from .bayes import BAYES_MODELS, bayes_checks
 from .exact import identity_checks, recursion_checks
+from .figure import exact_figure, ladder_figure
 from .iteration import lemma6_checks, state_checks
 from .ladder import Ladder
 from .models import MODELS, Model
+from .published import published_checks
 from .theorem import theorem_checks
 from .verdict import CheckFailure, require
 
@@ -15,8 +17,11 @@ __all__ = [
     "Ladder",
     "Model",
     "bayes_checks",
+    "exact_figure",
     "identity_checks",
+    "ladder_figure",
     "lemma6_checks",
+    "published_checks",
     "recursion_checks",
     "require",
     "state_checks",

@@ -36,7 +36,7 @@ def bayes_checks(models: Sequence[Model], ladder: Ladder) -> pd.DataFrame:
         theory = Theory(model.channel, model.delta, model.prior)
         errors = {start: bayes_limit(theory.asked, start).mse for start in STEPS}
         cases.append(Case(model, Expected(theory, theory.joint.combined, errors)))
-    return ladder.climb(_bayes_trial, cases, USUAL_STEPS)
+    return ladder.climb(_bayes_trial, cases, USUAL_STEPS, at_top=1)
 
 
 def _bayes_trial(case: Case, data: Data) -> Iterator[Measure]:

@@ -1,6 +1,7 @@
 """The power method as d -> inf at fixed t, and the double limits in the proof of Lemma 6."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,9 @@ from .models import Model
 from .verdict import Measure
 
 EARLY, LATE = 4, 6  # the norm of v^t drifts at finite d, so claims about it stop at the early step
+TOP_TRIALS = 4  # with fewer, that drift would take the tolerances at d = 10^6 up to their ceiling
 JOINT_STEP = 3  # at which joint laws and fourth moments are checked
-EIGEN_STEPS = 90  # what the second eigenvalue needs at d = 10^5
+EIGEN_STEPS = 90  # what the second eigenvalue needs; 30 leave it 0.015 low
 EIGEN_TOL = 1e-3  # its square is far below any term that is measured
 
 
@@ -54,22 +56,28 @@ class ProofRun(NamedTuple):
 
 def state_checks(models: Sequence[Model], ladder: Ladder) -> pd.DataFrame:
     """The laws of the iterates."""
-    return ladder.climb(_state_trial, [Case(model, model.power_method()) for model in models], LATE + 1)
+    cases = [Case(model, model.power_method()) for model in models]
+    return replace(ladder, top_trials=TOP_TRIALS).climb(_state_trial, cases, LATE + 1)
 
 
 def lemma6_checks(models: Sequence[Model], ladder: Ladder) -> pd.DataFrame:
     """The spectrum of M_n, the moments, and each double limit against its exact value at finite t."""
     cases = [Case(model, model.power_method()) for model in models]
-    return ladder.climb(_lemma6_trial, cases, EIGEN_STEPS + 2 * LATE)
+    return replace(ladder, top_trials=TOP_TRIALS).climb(
+        _lemma6_trial, cases, EIGEN_STEPS + 2 * LATE, at_top=1
+    )
 
 
-def proof_run(method: PowerMethod, data: Data, steps: int) -> ProofRun:
-    """The power method on these data, and the terms of the proof for t = 2, ..., steps."""
+def proof_run(method: PowerMethod, data: Data, steps: int, eigen_steps: int = 1) -> ProofRun:
+    """The power method on these data, and the terms of the proof for t = 2, ..., steps.
+
+    The eigen-solver takes at least `eigen_steps`, which only the second eigenvalue needs.
+    """
     A, d = data.A, data.x.size
     Z = method.diagonals(data.y).z
     weights = Z / (Z + 1)  # of M_n
     run = gamp(A, data.y, steps=steps + 1, **method.options)
-    top = spectral_estimate(as_matrix(A), weights, Stop(EIGEN_TOL, min_steps=EIGEN_STEPS))
+    top = spectral_estimate(as_matrix(A), weights, Stop(EIGEN_TOL, min_steps=eigen_steps))
     phi = top.vector * np.sign(top.vector @ data.x)  # the lemma's own convention; this is no estimator
 
     terms = {}
@@ -124,7 +132,7 @@ def _state_trial(case: Case, data: Data) -> Iterator[Measure]:
 
 def _lemma6_trial(case: Case, data: Data) -> Iterator[Measure]:
     method, prior = case.theory, case.model.prior
-    terms, run, top = proof_run(method, data, LATE)
+    terms, run, top = proof_run(method, data, LATE, EIGEN_STEPS)
 
     first = method.delta * method.E_Z + 1
     second = method.limit.bulk_edge / method.limit.lambda_star

@@ -13,7 +13,7 @@ from .verdict import Measure
 
 HERMITE_ORDER = 40  # in each variable: the test functions are smooth, and come out to 1e-7
 TEST_FUNCTIONS: dict[str, Callable] = {
-    "x a b": lambda x, a, b: x * a * b,
+    "(1 + x) a b": lambda x, a, b: (1 + x) * a * b,
     "tanh(a) tanh(b)": lambda x, a, b: np.tanh(a) * np.tanh(b),
     "cos(x + a - 2b)": lambda x, a, b: np.cos(x + a - 2 * b),
     "sqrt(1 + (a - b)^2)": lambda x, a, b: np.sqrt(1 + (a - b) ** 2),

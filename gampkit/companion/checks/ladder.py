@@ -78,8 +78,13 @@ class Ladder:
         value = np.sqrt(self.calibration / d) * (abs(errors.mean()) + scatter)
         return Tolerance(value, TOP_OVERLAP_CEILING if is_overlap and d >= TOP else CEILING / np.sqrt(d))
 
-    def climb(self, trial: Trial, cases: Sequence[Case], steps: int) -> pd.DataFrame:
-        """A row for each measure that the trial yields, for each case and d. A trial takes about `steps`."""
+    def climb(
+        self, trial: Trial, cases: Sequence[Case], steps: int, at_top: int = MODELS_AT_TOP
+    ) -> pd.DataFrame:
+        """A row for each measure that the trial yields, for each case and d.
+
+        A trial takes about `steps`. Only the first `at_top` cases go to d = 1,000,000.
+        """
         experiments = [
             Experiment(
                 setting=case.model.setting(d, case.delta),
@@ -89,11 +94,10 @@ class Ladder:
             )
             for index, case in enumerate(cases)
             for d in sorted({self.calibration, *self.dimensions})
-            if d < TOP or index < MODELS_AT_TOP
+            if d < TOP or index < at_top
         ]
-        found = repeat(
-            experiments, seed=[self.seed, *trial.__name__.encode()]
-        )  # each check has its own draws
+        own_seed = [self.seed, *trial.__name__.encode()]  # each check has its own draws
+        found = repeat(experiments, own_seed)
         groups = dict(list(found.groupby(["case", "d", "claim"], sort=False)))
         rows = [
             self._row(cases[index].model, trials, groups[index, self.calibration, claim])

@@ -9,10 +9,13 @@ from ...model.prior import read_prior
 from ...numerics.inputs import Array
 from ...theory.prediction import Prediction
 from ...theory.public import PowerMethod, predict
+from .. import typeset
 from ..trials import Setting
 
 CLIP = -1, 0.5  # of the optimal T_s: the proof needs it bounded, and its top is then reached at any d
-LEANING, FOLDED = "max(g, -0.4*g)", "where(abs(g) < 1.5, g, abs(g))"
+# The noises of the two estimators are correlated by +0.45 on one link, and by -0.26 on the other. So on each,
+# a formula that left out their correlation would fail.
+LEANING, FOLDED = "max(g, -0.4*g)", "where(abs(g) < 1, g, abs(g))"
 
 
 class Recipe(NamedTuple):
@@ -22,7 +25,7 @@ class Recipe(NamedTuple):
     prior: str
 
 
-# The first two, which between them have both links and both priors, are the ones that climb to d = 10^6.
+# The first two, which between them have both links and both priors, are the ones that can climb to d = 10^6.
 MODELS = [
     Recipe(LEANING, "binary:0.3"),
     Recipe(FOLDED, "gaussian"),
@@ -44,6 +47,7 @@ class Model:
 
     def __init__(self, link: str, prior: str, noise_std: float = 0.2, delta: float = 3.0) -> None:
         self.name, self.delta = f"{link}; {prior}", delta
+        self.title = typeset.model(link, noise_std, delta, prior)
         self.channel, self.prior = LinkChannel(link, noise_std), read_prior(prior)
         self._optimal = predict(self.channel, delta)
         if not (self._optimal.linear and self._optimal.spectral):

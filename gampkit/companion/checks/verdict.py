@@ -23,7 +23,7 @@ class CheckFailure(AssertionError):
     """A limit was missed."""
 
 
-def row_of(measure: Measure, model: Model, d: float, trials: int) -> Row:
+def row_of(measure: Measure, model: Model | str, d: float, trials: int) -> Row:
     return {
         "claim": measure.claim,
         "equation": measure.equation,

@@ -1,0 +1,53 @@
+"""What each checked equation says, in a few words; and which equations have no check, and why."""
+
+PUBLISHED = "published"
+
+IN_WORDS = {
+    "(51)": "law of $u^t$",
+    "(52)": "law of $v^t$",
+    "(55)": "an eigenvector is a fixed direction",
+    "(67)": "$v^1$ is the linear estimator",
+    "(69)": "memory coefficient",
+    "(71)": "the power method is GAMP",
+    "(72)": "recursion for $U_t$",
+    "(73)-(75)": "recursion for $V_t$",
+    "(88)": "$M_n$ ignores the scale of $Z$",
+    "(89)": "signal at the fixed point",
+    "(90)": "noise at the fixed point",
+    "(91)": "the correlation ignores the scale",
+    "(92)": "the scale of $Z$",
+    "(93)": "norm at the fixed point",
+    "(99)": "a step is a power step",
+    "(101)": "parts of the residual",
+    "(103)": "top eigenvalue",
+    "(104)": "spectral gap",
+    "(114)": "equation of the remainder",
+    "(122)": "norm of $v^t$",
+    "(123)": "norm as $t$ grows",
+    "(128)": "iterates settle",
+    "(129)": "residual $e_3$",
+    "(130)": "remainder $r^t$",
+    "(133)": "part along the eigenvector",
+    "(134)": "signal in $v^t$",
+    "(136)": "distance from the eigenvector",
+    "(141)": "fourth moment of $v^t$",
+    "(142)": "fourth moment of $v^1$",
+    "(143)": "fourth moment of the eigenvector",
+    "(154)": "joint law of $x, v^1, v^t$",
+    "(155)": "the joint law converges",
+    "(156)": "correlation of the noises",
+    "(157)": "the correlation converges",
+    "Lemma 4": "the recursion ends at its fixed point",
+    "Theorem 1": "overlaps, $q$, the best weight and the joint law",
+    "joint tuning": "its overlap and its gain",
+    "Bayes GAMP": "error of the first steps and of the last",
+}
+
+UNCHECKED = {
+    "(48)–(50), (66), (68), (70), (96), (97), (100), (102)": "Definitions",
+    "(53), (54), (94), (95), (98)": "The power method, written another way",
+    "(115), (119), (127), (138), (140)": "Bounds by an unnamed constant: no measurement could contradict one",
+    "(116)–(118), (121), (125), (126), (132), (135), (137)": "Algebra that is true of any vectors",
+    "(120), (124), (131), (139)": "They follow at once from limits that are checked",
+    "(144)–(153)": "Symmetry, and a decomposition that every vector has; the moment they bound is checked",
+}
