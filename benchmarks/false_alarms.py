@@ -12,6 +12,7 @@ judged = alarms = 0
 for seed in map(int, sys.argv[1:]) if sys.argv[1:] else range(1, 21):
     ladder = checks.Ladder((100_000,), seed=seed)
     tables = [checks.identity_checks(models, seed), checks.bayes_checks(bayes_models, ladder)]
+    tables += [checks.design_checks([checks.Model(**model) for model in checks.DESIGN_MODELS], ladder)]
     tables += [
         run(models, ladder) for run in (checks.state_checks, checks.lemma6_checks, checks.theorem_checks)
     ]

@@ -1,6 +1,6 @@
 """Count how often clean data are refused, or get a failed fit. Most trials are small: that is the hard case.
 
-python benchmarks/false_refusals.py [SEED]
+python benchmarks/false_refusals.py [DESIGN [SEED]]
 """
 
 import collections
@@ -23,8 +23,12 @@ CHANNELS = [
     gk.PoissonChannel("exp(g)"),
 ]
 PRIORS = "gaussian", "binary:0.3", "sparse:0.2"
+DESIGN = sys.argv[1] if sys.argv[1:] else "gaussian"
+if DESIGN in ("complex", "unitary"):
+    CHANNELS = [gk.LinkChannel("abs(g)"), gk.LinkChannel("abs(g)", 0.2), gk.PoissonChannel("5*g^2")]
+    PRIORS = PRIORS[::2]
 DELTAS = 0.5, 1, 2, 4, 10
-TRIALS = {5: 100, 12: 100, 20: 100, 50: 120, 150: 80, 400: 25, 1000: 3}  # at each d, for each of 90 models
+TRIALS = {5: 100, 12: 100, 20: 100, 50: 120, 150: 80, 400: 25, 1000: 3}  # at each d, for each model
 GAMP_EVERY = 20  # of the trials; it costs many times as much
 MEMORY = 2e8
 
@@ -35,7 +39,7 @@ def refusals(
     warnings.simplefilter("ignore", gk.ConvergenceWarning)
     found = []
     for trial, each in enumerate(seed.spawn(TRIALS[d])):
-        data = gk.simulate(channel, d=d, delta=delta, prior=prior, rng=each)
+        data = gk.simulate(channel, d=d, delta=delta, prior=prior, rng=each, design=DESIGN)
         failed = [test.name for test in gk.diagnose(data.A, data.y, channel, prior=prior) if not test.passed]
         found += [f"refused: {name}; {channel}, {prior}, delta {delta}" for name in failed[:1]]
         if not failed and trial % GAMP_EVERY == 0:
@@ -44,7 +48,7 @@ def refusals(
     return found
 
 
-seed = int(sys.argv[1]) if sys.argv[1:] else 2
+seed = int(sys.argv[2]) if sys.argv[2:] else 2
 for d, trials in TRIALS.items():
     jobs = [Job(partial(refusals, *model, d), MEMORY) for model in product(CHANNELS, PRIORS, DELTAS)]
     found = collections.Counter(sum(run_jobs(jobs, [seed, d]), []))

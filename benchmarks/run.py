@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import gampkit as gk
 from gampkit.algorithms.combination import Pair
 from gampkit.algorithms.iteration import progress
-from gampkit.numerics.matrix import as_matrix
+from gampkit.model.recognised import Recognised
 from gampkit.theory.prediction import Prediction
 
 NOISY = [
@@ -159,7 +159,7 @@ def measuring(cores: int) -> None:
     """What measuring and testing add to the four estimates alone."""
 
     def bare(A: np.ndarray, y: np.ndarray, limit: Prediction) -> Pair:
-        pair = Pair(as_matrix(A), y, limit)
+        pair = Pair(Recognised(A, limit.design), y, limit)
         pair.design.centred = False  # so that it does not look
         pair.bayes.sum()
         return pair

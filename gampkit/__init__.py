@@ -18,6 +18,7 @@ from .companion.plots import plot
 from .companion.sweep import sweep
 from .model.additive import LinkChannel
 from .model.channel import Channel
+from .model.diffraction import CodedDiffraction
 from .model.discrete import BernoulliChannel, PoissonChannel
 from .model.lazy import LazyGaussian
 from .model.mixture import MixtureChannel
@@ -30,6 +31,7 @@ from .theory.public import PowerMethod, predict, spectral_threshold, state_evolu
 __all__ = [
     "BernoulliChannel",
     "Channel",
+    "CodedDiffraction",
     "ConvergenceWarning",
     "DivergenceError",
     "LazyGaussian",

@@ -8,11 +8,12 @@ import pytest
 from joblib import parallel_config
 
 import gampkit as gk
-from gampkit.algorithms import combination, iteration
+from gampkit.algorithms import eigenvector, iteration
 from gampkit.companion import checks
 from gampkit.companion.checks import models, published
 from gampkit.companion.checks.ladder import Case
 from gampkit.companion.checks.verdict import Measure
+from gampkit.model.design import Design
 from gampkit.numerics import eigen
 from gampkit.theory import prediction
 from gampkit.theory.combination import Weights
@@ -38,6 +39,14 @@ def spoil_prediction(monkeypatch, change):
 @pytest.mark.parametrize("run", [checks.state_checks, checks.lemma6_checks, checks.theorem_checks])
 def test_with_no_fault_all_is_green(run):
     assert red(run) == set()
+
+
+@pytest.mark.parametrize("model", checks.DESIGN_MODELS[::2], ids=lambda model: model["design"])
+def test_the_gaussian_formulas_on_an_orthogonal_design(monkeypatch, model):
+    monkeypatch.setattr(Design, "c", lambda self, delta: 0.0)
+    table = checks.design_checks([checks.Model(**model)], checks.Ladder([8000], calibration=500, trials=16))
+    failed = set(table.claim[~table.passed.fillna(True)])
+    assert failed >= {"top eigenvalue of D", "overlap as the data show it"}
 
 
 def test_no_memory_term(monkeypatch):
@@ -74,8 +83,8 @@ def test_q_as_if_the_noises_were_independent(monkeypatch):
 def test_lambda_star_off_by_five_percent(monkeypatch):
     right = prediction.spectral_limit
 
-    def wrong(law, delta):
-        limit = right(law, delta)
+    def wrong(*arguments):
+        limit = right(*arguments)
         return limit._replace(lambda_star=1.05 * limit.lambda_star)
 
     monkeypatch.setattr(prediction, "spectral_limit", wrong)
@@ -92,7 +101,7 @@ def test_theta_equal_to_one(monkeypatch):
 
 def test_a_random_sign(monkeypatch):
     rng = np.random.default_rng(0)
-    monkeypatch.setattr(combination, "sign_evidence", lambda *args: rng.choice([-1, 1]))
+    monkeypatch.setattr(eigenvector, "sign_evidence", lambda *args: rng.choice([-1, 1]))
     failed = red(checks.theorem_checks)
     assert failed >= {"rho_s", "best linear combination"} and "rho_L" not in failed
 

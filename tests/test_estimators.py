@@ -180,7 +180,7 @@ def with_entry(array, value):
         (lambda A, y: (with_entry(A, 1j), y), "complex"),
         (lambda A, y: (aslinearoperator(A + 0j), y), "complex"),
         (lambda A, y: (A, with_entry(y, 1j)), "complex"),
-        (lambda A, y: (A, y.astype(str)), "real numbers"),
+        (lambda A, y: (A, y.astype(str)), "must hold numbers"),
         (lambda A, y: (A, np.ma.masked_greater(y, 2)), "masked"),
         (lambda A, y: (LinearOperator(A.shape, lambda v: A @ v), y), "rmatvec"),
         (lambda A, y: (0 * A, y), "all zero"),

@@ -33,7 +33,9 @@ def test_each_equation_is_either_checked_or_listed_as_unchecked_and_the_paper_ma
 
 
 def test_every_limit_in_d_is_judged_at_a_million():
-    largest = CHECKS[(CHECKS.trials > 1)].groupby("claim").d.max()
+    designs = CHECKS.equation.str.endswith(" design")
+    assert CHECKS[designs].groupby("equation").d.max().tolist() == [1e5] * 3
+    largest = CHECKS[(CHECKS.trials > 1) & ~designs].groupby("claim").d.max()
     assert len(largest) > 50 and set(largest) == {1e6} and CHECKS.passed.all()
 
 

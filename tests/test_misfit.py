@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import linalg
 
 import gampkit as gk
 
@@ -223,9 +224,7 @@ COVARIANCE_ROOT = np.eye(200) + 0.6 * np.eye(200, k=1)
         (lambda A: A * np.linspace(0.3, 1.6, 200), "standard deviation", lambda A: A / A.std(axis=0)),
         (lambda A: A @ COVARIANCE_ROOT, "true covariance", lambda A: A @ np.linalg.inv(COVARIANCE_ROOT)),
         (lambda A: np.vstack([A, A]), "repeated rows; keep one", lambda A: np.unique(A, axis=0)),
-        (lambda A: np.linalg.qr(A).Q, "columns are orthogonal", None),
-        (lambda A: np.linalg.qr(A - A.mean(axis=0)).Q, "columns are orthogonal", None),
-        (lambda A: np.linalg.qr(A[:100].T).Q.T, "rows are orthogonal", None),
+        (lambda A: A + 2 * linalg.polar(A)[0], "whiten it fully", lambda A: linalg.polar(A)[0]),
         (lambda A: (A - A.mean(axis=0)) @ COVARIANCE_ROOT, "correlated columns", None),
     ],
 )

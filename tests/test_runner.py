@@ -15,6 +15,7 @@ import pandas as pd
 import papermill
 import pytest
 from own_notebook import write_notebook
+from scipy.io import savemat
 
 import gampkit as gk
 from gampkit.companion.checks.claims import IN_WORDS, PUBLISHED
@@ -51,7 +52,7 @@ def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
     ]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == [] and not result.stderr
     rows = pd.read_csv(folder / "checks.csv")
-    assert rows.passed.all() and set(rows.seed) == {0}
+    assert rows.passed.all() and set(rows.seed.dropna()) == {0}
     assert set(rows.equation) == {*IN_WORDS, PUBLISHED}
 
 
@@ -143,6 +144,15 @@ def test_your_data_is_estimated_or_refused(command, tmp_path, channel, data):
     }
     for page in "README.md", "FAILED.md":
         assert "A has a mean" in (tmp_path / "out" / page).read_text(encoding="utf-8")
+
+
+def test_your_data_reads_a_complex_file(command, tmp_path):
+    data = gk.simulate(gk.LinkChannel("abs(g)", 0.1), d=100, delta=5, rng=0, design="unitary")
+    savemat(tmp_path / "optics.mat", {"A": data.A, "y": data.y, "x": data.x})
+    words = "-p", "file", "optics.mat", "-p", "link", "abs(g)", "-p", "noise_std", "0.1", "--output", "out"
+    assert command("reproduce", "11", *words).returncode == 0
+    found = pd.read_csv(tmp_path / "out/11_estimates.csv")
+    assert gk.overlap(found.gamp_real + 1j * found.gamp_imag, data.x) > 0.98 and found.gamp_radius.min() > 0
 
 
 @pytest.mark.parametrize(

@@ -9,18 +9,17 @@ from scipy.special import expit
 from ..model.channel import Channel
 from ..model.prior import Prior
 from ..numerics.inputs import Array, count
-from ..numerics.matrix import Scaled, as_matrix
+from ..numerics.matrix import Scaled
 from ..numerics.steps import DivergenceError
-from ..theory.bayes import EXACT_RECOVERY
+from ..theory.bayes import EXACT_RECOVERY, START_FLOOR
 from ..theory.prediction import SURE_SIGN, Prediction, StartLimit
-from ..theory.public import predict
 from .combination import Pair
 from .control import Stopping
 from .convergence import warn_unless
-from .estimate import refuse_misfit
+from .estimate import read_problem, refuse_misfit
 from .iteration import Progress, progress
 from .judge import Candidate, can_trust_failed, candidate, cause, linear_part, symptom
-from .measure import CLEAR, Interval, Measured
+from .measure import BLIND, CLEAR, Discs, Interval, Measured
 
 MAX_STEPS = 1000  # near a threshold, a run that does settle can take several hundred
 SOUND_SLACK = 1  # standard errors: a sound fixed point is never worse than its start, but may measure so
@@ -47,7 +46,8 @@ class BayesFit:
         The expected squared error of an entry of x.
     measured : (value, error)
         The cosine of the estimate with the true x, as the data show it, and its standard error. It assumes
-        nothing of the channel or the prior. Where the sign is in doubt, it is for the right one.
+        nothing of the channel or the prior. Where the sign is in doubt, it is for the right one. It is NaN
+        if A's rows are orthogonal.
     sign_probability : float
         The chance that the sign of the estimate is right; 0.5 where nothing tells.
     converged : bool
@@ -79,7 +79,7 @@ class BayesFit:
     def up_to_sign(self) -> bool:
         return self.sign_probability < SURE_SIGN
 
-    def interval(self, level: float = 0.95) -> Interval:
+    def interval(self, level: float = 0.95) -> Interval | Discs:
         """An interval for each entry of x, from the data alone, and for the sign that was returned.
 
         Parameters
@@ -90,7 +90,8 @@ class BayesFit:
         Returns
         -------
         low, high : arrays of shape (d,)
-            In the units of `.x`. They are centred on an unbiased estimate, which `.x` shrinks.
+            In the units of `.x`. They are centred on an unbiased estimate, which `.x` shrinks. On a complex
+            design they are the `centre` and `radius` of discs, at the phase that was returned.
 
         Examples
         --------
@@ -100,12 +101,14 @@ class BayesFit:
         >>> print(np.mean((low < data.x) & (data.x < high)).round(1))
         0.9
         """
-        low, high = self._best.view.interval(level, self._best.mu)
-        return Interval(low / self._scale, high / self._scale)
+        return self._best.view.interval(level, self._best.mu, unit=self._scale)
 
     def __repr__(self) -> str:
-        return self.prediction.summary(
-            f"BayesFit at d = {self.x.size}: measured overlap {self.measured}, variance {self.variance:.4g}",
+        limit = self.prediction
+        return limit.summary(
+            f"BayesFit at d = {self.x.size}{limit.design.aside}: measured overlap {self.measured}, "
+            f"variance {self.variance:.4g}",
+            *[BLIND] * (limit.c == limit.delta),
             self.message,
             sign_probability=self.sign_probability,
         )
@@ -129,7 +132,7 @@ def bayes_gamp(
     Parameters
     ----------
     A : array, sparse matrix or LinearOperator, of shape (n, d)
-        One row for each measurement. Its entries should be independent, with mean 0 and one variance.
+        One row for each measurement: with independent entries, or orthogonal, as in `estimate`.
     y : array of shape (n,)
         The measurements, in the order of A's rows.
     channel : Channel
@@ -164,11 +167,10 @@ def bayes_gamp(
     >>> fit.converged, fit.up_to_sign, round(abs(gk.overlap(fit.x, data.x)), 6)
     (True, True, 1.0)
     """
-    A, max_steps = as_matrix(A), count("max_steps", max_steps)
-    limit = predict(channel, A.delta, prior=prior, floor="auto")
-    pair = Pair(A, channel.read(y, A.n), limit)
+    max_steps = count("max_steps", max_steps)
+    pair = read_problem(A, y, channel, prior=prior, floor=START_FLOOR)
     if check:
-        refuse_misfit(pair, limit.start(start).weights)
+        refuse_misfit(pair, pair.limit.start(start).weights)
     fit = refine(pair, start, max_steps=max_steps, keep=keep, check=check)
     warn_unless(fit.converged, fit.message)
     return fit
@@ -191,8 +193,8 @@ def refine(
     run = _run(A, pair, begin, max_steps, keep)
     converged, message = run.converged, run.message
 
-    end = candidate(run.last, A.delta)
-    at_start = candidate(run.first, A.delta, K=pair.view(begin.weights).K if begin.rho else 0.0)
+    end = candidate(A, pair.limit.c, run.last)
+    at_start = candidate(A, pair.limit.c, run.first, K=pair.view(begin.weights).K if begin.rho else 0.0)
     seen = symptom(pair, run.last, at_start, end, Stopping(A.dtype).rounding)
     if check and seen:
         converged, message = False, f"failed fit: {seen}. {cause(A, pair, run.first, run.last, at_start)}"
@@ -210,7 +212,7 @@ def refine(
         else:
             best = end
     return BayesFit(
-        x=best.x / A.scale,
+        x=pair.field.from_parts(best.x / A.scale),
         variance=max(best.variance, EXACT_RECOVERY) / A.scale**2,
         measured=best.measured,
         sign_probability=float(expit(best.log_odds)),
@@ -235,7 +237,7 @@ def _run(A: Scaled, pair: Pair, start: StartLimit, max_steps: int, keep: bool) -
                 first = last
             variances.append(max(last.belief.m + last.belief.doubt, EXACT_RECOVERY))
             updates.append(last.update)
-            kept += [last.belief.x / A.scale] * keep
+            kept += [pair.field.from_parts(last.belief.x / A.scale)] if keep else []
             converged = stopping.settled(updates, variances[-1])
             if converged or len(updates) == max_steps or A.products_left < STEP_PRODUCTS:
                 break

@@ -6,38 +6,41 @@ from math import sqrt
 import numpy as np
 from scipy.special import expit, ndtr
 
-from ..model.design import Recognised
-from ..numerics.eigen import TopEigenpair
+from ..model.recognised import Recognised
 from ..numerics.inputs import Array
-from ..numerics.lanczos import Stop
-from ..numerics.matrix import Matrix, nonzero, rescaled
+from ..numerics.matrix import Scaled, nonzero, rescaled
+from ..numerics.pairs import in_pairs
 from ..numerics.quadrature import Moments
 from ..theory.combination import LINEAR, Weights
 from ..theory.prediction import Prediction
 from ..theory.preprocessing import Preprocessed
+from .eigenvector import Eigenvector
 from .gamp import Start
 from .linear import linear_estimate
-from .measure import Measured, View, echo
-from .outliers import far_rows
-from .spectral import evidence_from_prior, evidence_from_y, spectral_estimate
-from .start import Memory, linear_memory, spectral_memory
+from .measure import UNMEASURED, Measured, View, echo, view_of
+from .start import Memory, linear_memory
 
 TOL = 1e-2  # the angle of xs to the exact eigenvector; it costs 5e-5 of overlap, on average
 MEASURABLE = 2 * TOL  # only an eigenvector, or one this near to it, has a known memory term
-UNMEASURED = Measured(np.nan, np.nan)
 
 
 class Pair:
     """xL and xs for the preprocessing of one `limit`. Estimates have shape (d,), and are zero if missing.
 
-    `shares_with` is a Pair on the same data and T_s, whose eigenvector serves this one too.
+    Complex ones are held as pairs of reals, as `A` takes them. `shares_with` is a Pair on the same data and
+    T_s, whose eigenvector serves this one too.
     """
 
     def __init__(
-        self, A: Matrix, y: Array, limit: Prediction, tol: float = TOL, shares_with: "Pair | None" = None
+        self,
+        design: Recognised,
+        y: Array,
+        limit: Prediction,
+        tol: float = TOL,
+        shares_with: "Pair | None" = None,
     ) -> None:
-        self.A, self.y, self.limit, self.tol = A, y, limit, tol
-        self.design: Recognised = shares_with.design if shares_with else Recognised(A)
+        self.design, self.y, self.limit, self.tol = design, y, limit, tol
+        self.A, self.field = design.in_pairs, limit.design.field
         self._shares_with = shares_with
         self._views: dict[Weights, View] = {}
 
@@ -51,8 +54,10 @@ class Pair:
         return rescaled(self._unscaled_linear)
 
     @cached_property
-    def solved(self) -> "Eigenvector":
-        return self._shares_with.solved if self._shares_with else Eigenvector(self)
+    def solved(self) -> Eigenvector:
+        if self._shares_with:
+            return self._shares_with.solved
+        return Eigenvector(self.design, self.y, self.z, self.limit, self.tol, guess=self.linear)
 
     @property
     def spectral(self) -> Array:
@@ -79,7 +84,8 @@ class Pair:
         return not weights.spectral or self.solved.top.converged
 
     def measurable(self, weights: Weights) -> bool:
-        return not weights.spectral or self.solved.top.error <= MEASURABLE
+        has_spare_rows = self.limit.c < self.A.delta
+        return has_spare_rows and (not weights.spectral or self.solved.top.error <= MEASURABLE)
 
     def start(self, weights: Weights) -> Start:
         """A combination with norm sqrt(d), and the g_0 that would have produced it."""
@@ -99,12 +105,13 @@ class Pair:
 
     def _view(self, weights: Weights) -> View:
         v, g = self.start(weights)
-        tau = float(g @ g) / g.size
-        if not weights.spectral or tau == 0:
-            return View(v, tau)
-        g_s, eta = self.solved.memory
-        in_v = weights.spectral / (sqrt(np.mean(self._mix(weights) ** 2)) or 1)
-        return View(v, tau, echo(eta, share=in_v * float(g @ g_s) / g.size / tau))
+        K = 0.0
+        if weights.spectral and g.any():
+            g_s, eta = self.solved.memory
+            in_v = weights.spectral / (sqrt(np.mean(self._mix(weights) ** 2)) or 1)
+            K = echo(eta, share=in_v * float(g @ g_s) / float(g @ g))
+        A = Scaled(in_pairs(self.design.uncentred), self.design.scale)
+        return view_of(A, self.limit.c, v, g, K)
 
     def measured(self, weights: Weights) -> Measured:
         return self.view(weights).overlap() if self.measurable(weights) else UNMEASURED
@@ -142,56 +149,17 @@ class Pair:
 
     @cached_property
     def _unit_z_l(self) -> Array:
-        return self.z.z_l / (np.abs(self.z.z_l).max() or 1)  # so that no square overflows
+        return np.repeat(self.z.z_l, self.A.parts) / (
+            np.abs(self.z.z_l).max() or 1
+        )  # so that no square overflows
 
     @cached_property
     def _unscaled_linear(self) -> Array:
         if not self.z.z_l.any():
             return np.zeros(self.A.d)
-        return nonzero(linear_estimate(self.design.iid, self._unit_z_l))
+        return nonzero(linear_estimate(self.design.uncentred, self._unit_z_l))
 
     @property
     def _linear_memory(self) -> Memory:
         norm = float(np.linalg.norm(self._unscaled_linear)) / self.design.scale
         return linear_memory(self._unit_z_l, norm or 1, self.A.delta)
-
-
-class Eigenvector:
-    """The solver's result `top`; xs as `vector`, with the likelier sign; and the `log_odds` of that sign."""
-
-    def __init__(self, pair: Pair) -> None:
-        self._design, self._z_s, limit = pair.design, pair.z.z_s, pair.limit
-        self.top = _missing(pair.A.d)
-        if self._z_s.any():
-            self.top = spectral_estimate(self._design.iid, self._z_s, Stop(pair.tol), guess=pair.linear)
-        self._sign, self.log_odds = 1, 0.0
-        if limit.spectral and self._z_s.any():
-            evidence = sign_evidence(self.top.vector, self._product, pair.y, pair.z, limit)
-            self._sign, self.log_odds = (-1 if evidence < 0 else 1), abs(evidence)
-        self.vector = self._sign * self.top.vector
-
-    @cached_property
-    def memory(self) -> Memory:
-        A, scale = self._design.iid, self._design.scale
-        if not self._z_s.any():
-            return Memory(np.zeros(A.n))
-        return spectral_memory(
-            A, self._z_s, self._sign * self._product / scale, self.top.eigenvalue / scale**2
-        )
-
-    @cached_property
-    def _product(self) -> Array:
-        return self._design.iid.rough.dot(self.top.vector)
-
-
-def sign_evidence(xs: Array, A_xs: Array, y: Array, z: Preprocessed, limit: Prediction) -> float:
-    """The log of the odds that xs, shape (d,), has the right sign."""
-    m1 = z.m1.copy()
-    m1[far_rows(y, limit.preprocessing.law)] = 0  # one wild y would outvote all the others
-    from_y = evidence_from_y(A_xs, z.z_s, m1, rho_s=limit.spectral, lambda_star=limit.lambda_star)
-    return from_y + evidence_from_prior(xs, limit.prior, limit.spectral)
-
-
-def _missing(d: int) -> TopEigenpair:
-    nothing = dict.fromkeys(["eigenvalue", "second_eigenvalue", "steps", "error"], 0)
-    return TopEigenpair(np.zeros(d), converged=True, message="no spectral estimator", **nothing)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.posterior import Posterior
+from ..model.field import EntryPosterior
 from ..model.prior import Prior
 from ..numerics.inputs import Array
 from ..numerics.quadrature import Moments
@@ -96,7 +96,7 @@ class Stretched:
 class Shifted:
     """The posterior of G = A x + offset. Centring A takes the mean out of A x, but not out of y."""
 
-    posterior: Posterior
+    posterior: EntryPosterior
     offset: float = 0.0
 
     def __call__(self, P: Array, nu: float) -> Moments:

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 from ..model.channel import Channel
 from ..model.fit_test import FitTest
 from ..model.prior import Prior
+from ..model.recognised import Recognised
 from ..numerics.inputs import Array, positive
-from ..numerics.matrix import as_matrix
 from ..theory.combination import LINEAR, SPECTRAL, Weights
 from ..theory.prediction import Prediction
 from ..theory.preprocessing import Choice, Floor
 from ..theory.public import predict
 from .combination import TOL, Pair
 from .convergence import warn_unless
-from .measure import Interval, Measured, View
+from .measure import BLIND, Discs, Interval, Measured, View
 from .misfit import distance_from_law, prior_tests, refuse_failed, shortfalls
 
 BOTH = Weights(linear=1, spectral=1)
@@ -40,7 +40,8 @@ class Estimates:
     measured : (linear, spectral, combined, bayes)
         Each has a `.value`, the estimate's cosine with x as these data show it, and its standard `.error`.
         They assume nothing of the channel or the prior. Where the sign is in doubt, they are for the right
-        one. They are NaN for an eigenvector that was not found to `tol=0.02`.
+        one. They are NaN for an eigenvector that was not found to `tol=0.02`, and if A's rows are
+        orthogonal.
     sign_probability : float
         The chance that the sign of `combined` is right; 0.5 where nothing tells.
     prediction : Prediction
@@ -65,7 +66,7 @@ class Estimates:
     z_s: Array
     _view: View
 
-    def interval(self, level: float = 0.95) -> Interval:
+    def interval(self, level: float = 0.95) -> Interval | Discs:
         """An interval for each entry of x, from the data alone, and for the sign that was returned.
 
         Parameters
@@ -76,7 +77,8 @@ class Estimates:
         Returns
         -------
         low, high : arrays of shape (d,)
-            For x scaled to squared norm d.
+            For x scaled to squared norm d. On a complex design they are the `centre` and `radius` of discs,
+            at the phase that was returned.
 
         Examples
         --------
@@ -94,7 +96,9 @@ class Estimates:
             f"{name:9} measured overlap {found!s:18} predicted {getattr(limit, name):.4f}"
             for name, found in self.measured._asdict().items()
         ]
+        rows += [BLIND] * (limit.c == limit.delta)
         title = f"Estimates for {limit.channel} at d = {self.linear.size}, delta = {limit.delta:g}"
+        title += limit.design.aside
         combination = f"combined is {limit.describe_weights()}; {self.message}"
         return limit.summary(title, *rows, combination, sign_probability=self.sign_probability)
 
@@ -121,7 +125,8 @@ def estimate(
     ----------
     A : array, sparse matrix or LinearOperator, of shape (n, d)
         One row for each measurement, and one column for each unknown. Its entries should be independent,
-        with mean 0 and one variance, which may be any.
+        with mean 0 and one variance, which may be any. Or its columns, or its rows, may be orthogonal, as
+        after whitening. It may be complex. `.prediction.design` says which it was taken for.
     y : array of shape (n,)
         The measurements, in the order of A's rows.
     channel : Channel
@@ -166,9 +171,9 @@ def estimate(
     >>> round(fit.prediction.combined, 2), round(gk.overlap(fit.combined, data.x), 1)
     (0.86, 0.9)
     """
-    A = as_matrix(A)
-    limit = predict(channel, A.delta, prior=prior, t_linear=t_linear, t_spectral=t_spectral, floor=floor)
-    pair = Pair(A, channel.read(y, A.n), limit, positive("tol", tol))
+    options = {"prior": prior, "t_linear": t_linear, "t_spectral": t_spectral, "floor": floor}
+    pair = read_problem(A, y, channel, positive("tol", tol), **options)
+    limit, vector = pair.limit, pair.field.from_parts
     if check:
         refuse_misfit(pair, BOTH)
         refuse_failed(prior_tests(pair, pair.best_view))
@@ -181,10 +186,10 @@ def estimate(
         bayes=pair.measured_bayes(),
     )
     return Estimates(
-        linear=pair.linear,
-        spectral=pair.spectral,
-        combined=pair.combined,
-        bayes=pair.bayes,
+        linear=vector(pair.linear),
+        spectral=vector(pair.spectral),
+        combined=vector(pair.combined),
+        bayes=vector(pair.bayes),
         measured=measured,
         sign_probability=pair.sign_probability(limit.weights),
         prediction=limit,
@@ -194,6 +199,13 @@ def estimate(
         z_s=pair.z.z_s,
         _view=pair.best_view,
     )
+
+
+def read_problem(A: Any, y: Any, channel: Channel, tol: float = TOL, **options: Any) -> Pair:
+    """A user's data, with the prediction for the design that A has. `options` are `predict`'s."""
+    design = Recognised(A)
+    limit = predict(channel, design.given.delta, design=design.law, **options)
+    return Pair(design, channel.read(y, design.given.n), limit, tol)
 
 
 def refuse_misfit(pair: Pair, weights: Weights) -> None:
@@ -226,9 +238,7 @@ def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = No
     >>> [test.name for test in gk.diagnose(data.A, 10 * data.y, channel) if not test.passed]
     ['distance of y from its law', ...]
     """
-    A = as_matrix(A)
-    limit = predict(channel, A.delta, prior=prior, floor="auto")
-    pair = Pair(A, channel.read(y, A.n), limit)
+    pair = read_problem(A, y, channel, prior=prior, floor="auto")
     return [
         *pair.design.tests(),
         distance_from_law(pair),

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from ..model.design import DESIGN
 from ..model.posterior import FAST
 from ..model.support import Sharpness
 from ..numerics.matrix import Scaled
@@ -38,8 +37,8 @@ class Progress(NamedTuple):
 
 def progress(A: Scaled, pair: Pair, start: StartLimit) -> Iterator[Progress]:
     """The steps, without end."""
-    limit, c = pair.limit, DESIGN.c(A.delta)
-    posterior = Shifted(limit.channel.posterior(pair.y, FAST))
+    limit, c = pair.limit, pair.limit.c
+    posterior = Shifted(pair.field.by_entry(limit.channel.posterior(pair.y, FAST)))
     edges = limit.channel.sharpness == Sharpness.EDGES
     proposal = message = _first_message(pair, start)
     log_odds = float(logit(pair.sign_probability(start.weights))) if start.rho else 0.0

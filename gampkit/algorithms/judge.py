@@ -14,7 +14,7 @@ from ..numerics.matrix import Scaled
 from ..numerics.seeds import fixed_rng
 from .combination import Pair
 from .iteration import Progress
-from .measure import CLEAR, Measured, View, echo
+from .measure import CLEAR, Measured, View, echo, view_of
 from .misfit import CHANCE, HARMLESS, prior_tests
 from .outliers import blame_far_rows, blame_rows, surprising_rows
 
@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
     log_odds: float  # that x has the right sign
 
 
-def candidate(now: Progress, delta: float, K: float | None = None) -> Candidate:
+def candidate(A: Scaled, c: float, now: Progress, K: float | None = None) -> Candidate:
     """x after a step, measured from the message that gave it. K is the echo, if it is not GAMP's own."""
     sign = -1 if now.log_odds < 0 else 1  # a run may have stopped just as its mirror image became likelier
     v, w, snr = now.message.mirrored() if sign < 0 else now.message
@@ -49,10 +49,10 @@ def candidate(now: Progress, delta: float, K: float | None = None) -> Candidate:
     widening = 1.0
     if K is None:
         squares = float(np.mean(slopes**2) * np.mean(now.step.slopes**2))
-        K = echo(squares / (delta * now.step.s**2))
+        K = echo(squares / (A.delta * now.step.s**2))
         linear_share = float(slopes.mean() * now.step.slopes.mean()) ** 2 / (squares + TINY)
         widening = _for_false_fixed_points(K * max(1 - linear_share, 0), x.size)
-    view = View(v, float(w @ w) / w.size / delta, K)
+    view = view_of(A, c, v, w / sqrt(A.delta), K)
     value, error = view.overlap_of(x, slopes)
     measured, mu = Measured(value, min(error * widening, 1)), _multiple(view, now)
     variance = now.belief.m + now.belief.doubt
@@ -121,10 +121,10 @@ def symptom(pair: Pair, now: Progress, start: Candidate, end: Candidate, roundin
 def _misses_y(pair: Pair, now: Progress) -> bool:
     """Whether y is far less likely than a twin drawn at the same P. Locked on, g may be blind to that."""
     channel, rng = pair.limit.channel, fixed_rng("reference sample")
-    y, P = pair.y[:TWIN_ROWS], now.step.P[:TWIN_ROWS] + now.offset
-    nu = max(now.step.nu, TWIN_NU)
-    twin = channel.sample(P + sqrt(nu) * rng.standard_normal(P.size), rng)
-    of_y, of_twin = (channel.posterior(each, FAST)(P, nu).log_mass for each in (y, twin))
+    y, P = pair.y[:TWIN_ROWS], now.step.P[: TWIN_ROWS * pair.A.parts] + now.offset
+    nu, seen = max(now.step.nu, TWIN_NU), pair.field.seen
+    twin = channel.sample(seen(P + sqrt(nu) * rng.standard_normal(P.size)), rng)
+    of_y, of_twin = (channel.posterior(each, FAST)(seen(P), nu).log_mass for each in (y, twin))
     chance = CHANCE * max(float(of_twin.std()), 1) * sqrt(2 / y.size)
     return float(np.mean(of_twin - of_y)) > (FAILED_RATIO - 1) / 2 + chance
 
@@ -157,7 +157,7 @@ def _failed_prior_test(pair: Pair, start: Candidate) -> FitTest | None:
 
 def _blame_outliers(pair: Pair, now: Progress) -> str:
     far = blame_far_rows(pair.y, pair.limit.preprocessing.law)
-    return far or blame_rows(pair.y, surprising_rows(now.step))
+    return far or blame_rows(pair.y, surprising_rows(now.step, pair.A.parts))
 
 
 def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candidate) -> str:
@@ -170,6 +170,6 @@ def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candida
     if blame := _blame_outliers(pair, last):
         return f"Likely cause: {blame}"
     suspects = "its link or its noise" if prior.is_gaussian else f"its link, its noise or the prior {prior}"
-    advice = channel.advise(y, A.dot(last.belief.x), last.step.noise_ratio, A.delta)
+    advice = channel.advise(y, pair.field.seen(A.dot(last.belief.x)), last.step.noise_ratio, A.delta)
     stuck = ", or the run got stuck, as it can with so few unknowns" if A.d < FEW_UNKNOWNS else ""
     return f"For {channel}, {suspects} is wrong{stuck}. {advice}".rstrip(". ")

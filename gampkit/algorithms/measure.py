@@ -3,6 +3,9 @@
 Every estimate here is a function of an iterate v of GAMP. By (52), v = mu x + Gaussian noise, and state
 evolution says that the noise has the variance tau = mean(g^2) of the g that made v. The rest of mean(v^2)
 is then mu^2. This trusts the design, and nothing else.
+
+On an orthogonal design, the part of g that A v explains is no noise, and only n - d directions are left to
+show it. A complex vector is held as pairs of reals.
 """
 
 from dataclasses import dataclass
@@ -10,15 +13,18 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import fdtri
 
 from ..numerics.inputs import Array, number
+from ..numerics.matrix import Matrix
+from ..numerics.pairs import from_pairs
 
 MOST_FEEDBACK = 0.9  # at 1, an error in one step would never die out
 CLEAR = 3  # standard errors: a smaller mu^2 may be 0, and nothing is divided by it
 SMALL_D = 30  # the errors are first terms in 1/d. They are widened, by half at this d
 ONE_ENTRY = 4  # times the share of noise, over d: the overlap that a point mass on the wrong entry costs
 ROUNDING = 1e-14  # of an overlap in float64
+BLIND = "with orthogonal rows, no row is left over to show the noise, so nothing can be measured"
 UNSEEN = 0.5  # of the part of an estimate that cannot be measured, as a standard error
 
 
@@ -32,9 +38,17 @@ class Measured(NamedTuple):
         return f"{self.value:.4f} ± {self.error:.2g}"
 
 
+UNMEASURED = Measured(np.nan, np.nan)
+
+
 class Interval(NamedTuple):
     low: Array
     high: Array
+
+
+class Discs(NamedTuple):
+    centre: Array
+    radius: Array
 
 
 def echo(eta: float, share: float = 1.0) -> float:
@@ -50,6 +64,8 @@ class View:
     v: Array
     tau: float
     K: float = 0.0
+    free: float = 1.0  # the share of the rows that show the noise: 1 - c/delta
+    parts: int = 1  # real numbers in one entry
 
     @property
     def power(self) -> float:
@@ -106,17 +122,19 @@ class View:
         error = max(self._per_entry * sqrt(first_order + second_order), ROUNDING)
         return Measured(float(np.clip(a / sqrt(F), 0, 1)), error)
 
-    def interval(self, level: float, mu: float | None = None) -> Interval:
-        """Ends, each of shape (d,), that cover this share of the entries of x. mu may be given."""
+    def interval(self, level: float, mu: float | None = None, unit: float = 1.0) -> Interval | Discs:
+        """They cover this share of the entries of x/unit. mu may be given."""
         if not 0 < number("level", level) < 1:
             raise ValueError(f"level is a share between 0 and 1, such as 0.95, not {level}")
         if self.power == 0:  # all that is known is mean(x^2) = 1, so this is Chebyshev's bound
-            bound = np.full(self.v.size, 1 / sqrt(1 - level))
-            return Interval(-bound, bound)
-        mu = mu or self.divisor
-        degrees = max(self.v.size / (2 + self.K / 2), 1)  # of Student's t, for the errors of mu and tau
-        half = stdtrit(degrees, (1 + level) / 2) * sqrt(self.tau)
-        return Interval((self.v - half) / mu, (self.v + half) / mu)
+            centre, half = self.v, 1 / sqrt(1 - level) / unit
+        else:
+            divisor = (mu or self.divisor) * unit
+            degrees = max(self.free * self.v.size / (2 + self.K / 2), 1)  # for the errors of mu and tau
+            centre, half = self.v / divisor, sqrt(fdtri(self.parts, degrees, level) * self.tau) / divisor
+        if self.parts == 1:
+            return Interval(centre - half, centre + half)
+        return Discs(from_pairs(centre), np.full(centre.size // 2, half))
 
     @property
     def _noise_error(self) -> float:
@@ -126,5 +144,31 @@ class View:
     @property
     def _per_entry(self) -> float:
         """1/sqrt(d), widened at small d."""
-        d = self.v.size
+        d = self.free * self.v.size
         return sqrt((1 + (SMALL_D / d) ** 2) / d)
+
+
+class BlindView(View):
+    """With orthogonal rows, A^T keeps every norm, so the norm of v shows nothing of its noise."""
+
+    clear = False
+    divisor = 1.0
+
+    def overlap(self) -> Measured:
+        return UNMEASURED
+
+    def overlap_of(self, f: Array, slopes: Array) -> Measured:
+        return UNMEASURED
+
+    def interval(self, level: float, mu: float | None = None, unit: float = 1.0) -> Interval | Discs:
+        raise ValueError(f"there are no intervals: {BLIND}")
+
+
+def view_of(A: Matrix, c: float, v: Array, g: Array, K: float = 0.0) -> View:
+    """For the v that g made, on an A with entries of variance 1/d and the constant c."""
+    free = 1 - c / A.delta
+    if free == 0:
+        return BlindView(v, np.nan)
+    if c and v.any():
+        g = g - c * A.dot(v) / sqrt(A.delta)
+    return View(v, float(g @ g) / g.size / free, K, free, A.parts)

@@ -23,6 +23,7 @@ LEAST_GAIN = 1e-6  # a smaller share of nu that y seems to remove is rounding, o
 VISIBLE_GAIN = 1e-4  # nu is kept large enough for y to remove this share, so that s can be seen
 FEWEST_ROWS = 3  # rows' worth of that share, below which it is no measure of s
 ROUNDING = 1e-12  # of a posterior mean of G
+MOST_BETA = 0.999  # at 1 the prior adds nothing to v, and chance can take beta beyond it
 LEAST_S = 1e-100  # for a y that says nothing: v is divided by s
 
 
@@ -96,8 +97,14 @@ def step(problem: Problem, message: Message, belief: Belief) -> Step:
     v, w, snr = message
     x, m, delta = belief.x, belief.m, A.delta
 
-    beta = c / delta * snr * m
-    P = (A.dot(x) - snr * m * w / delta) / (1 - beta)  # what the other rows say of each G
+    slope = min(snr * m, MOST_BETA * delta / c) if c else snr * m  # the mean slope of f
+    beta = c / delta * slope
+    if c == delta:  # orthogonal rows: A v is w/delta. Rounding would part the two, and the gap could grow
+        x = (x - beta * v) / (1 - beta)
+        P = A_x = A.dot(x)
+    else:
+        A_x = A.dot(x)
+        P = (A_x - slope * w / delta) / (1 - beta)  # what the other rows say of each G
     nu = m / (1 - beta) + belief.doubt  # and how far off that is
     nu = max(nu, VISIBLE_GAIN * delta / (delta + snr), EXACT_RECOVERY)
 
@@ -111,9 +118,10 @@ def step(problem: Problem, message: Message, belief: Belief) -> Step:
         s = max(s, snr / (delta + c * nu * snr))
     s = max(s, LEAST_S)
 
+    w = c * P + g / s
     following = Message(
-        v=(x - beta * v) / (1 - beta) + A.tdot(g) / (delta * s),
-        w=c * P + g / s,
-        snr=delta * s / (1 - c * nu * s),
+        v=x + A.tdot(w - c * A_x) / delta,
+        w=w,
+        snr=delta * s / max(1 - c * nu * s, c * EXACT_RECOVERY * delta * s),
     )
     return Step(following, P, nu, given_y, s)

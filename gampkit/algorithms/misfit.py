@@ -7,14 +7,13 @@ import functools
 from math import log, sqrt
 
 import numpy as np
-from scipy.special import ndtri
 
 from ..model.channel import Channel
 from ..model.fit_test import FitTest
 from ..numerics.inputs import FLOAT32_SLACK, TINY, Array
 from ..numerics.seeds import fixed_rng
 from ..theory.combination import LINEAR, SPECTRAL, Weights
-from ..theory.spectral import Z
+from ..theory.spectral import Z_of
 from ..theory.tabulate import REMEMBERED
 from .combination import Pair
 from .measure import View, echo
@@ -79,7 +78,9 @@ def distance_from_law(pair: Pair) -> FitTest:
         f"y is in other units, or has other labels, another link or other noise than {channel}: "
         f"its middle 90% spans {seen}, where the channel gives {expected} for A x ~ N(0, 1)"
     )
-    bound = sqrt(HARMLESS_DISTANCE**2 + CHANCE_DISTANCE_N / pair.A.n + CHANCE_DISTANCE_D / pair.A.d)
+    if pair.limit.c:
+        cause += ". Or A x is not Gaussian: a transform with no random mask leaves an image's structure in it"
+    bound = sqrt(HARMLESS_DISTANCE**2 + CHANCE_DISTANCE_N / y.size + CHANCE_DISTANCE_D / pair.A.d)
     return FitTest("distance of y from its law", max(excess.max(), lack.max()), bound, cause)
 
 
@@ -92,20 +93,20 @@ def _middle(ordered: Array) -> Array:
 @functools.lru_cache(REMEMBERED)
 def _reference(channel: Channel) -> Array:
     """A sorted sample of y, over evenly spread quantiles of G."""
-    g = ndtri((np.arange(REFERENCE_SIZE) + 0.5) / REFERENCE_SIZE)
+    g = channel.field.quantile((np.arange(REFERENCE_SIZE) + 0.5) / REFERENCE_SIZE)
     return np.sort(channel.sample(g, fixed_rng("reference sample")))
 
 
 def shortfalls(pair: Pair, weights: Weights) -> list[FitTest]:
     """For each estimator in a combination: how far its measured overlap is below the predicted one."""
     limit, law, tests = pair.limit, pair.limit.preprocessing.law, []
-    if weights.linear and limit.linear:
+    if weights.linear and limit.linear and pair.measurable(LINEAR):
         g2 = limit.tuning(law.z_l, law.z_s, limit.lambda_star) ** 2
         tests.append(_shortfall("linear", pair, LINEAR, g2, K=0))
     if weights.spectral and limit.spectral and pair.measurable(SPECTRAL):
-        Z2 = Z(law.z_s, limit.lambda_star) ** 2
+        Z2 = Z_of(law, limit.lambda_star, limit.c) ** 2
         g2 = Z2 * (1 + limit.spectral**2 * (law.m2 - 1))
-        tests.append(_shortfall("spectral", pair, SPECTRAL, g2, K=echo(limit.delta * law.E(Z2))))
+        tests.append(_shortfall("spectral", pair, SPECTRAL, g2, K=echo((limit.delta - limit.c) * law.E(Z2))))
     return tests
 
 
@@ -114,7 +115,8 @@ def _shortfall(name: str, pair: Pair, weights: Weights, g2: Array, *, K: float) 
 
     g2 is the model's square of the memory term, at the nodes of its law of Y. K is the estimator's echo.
     """
-    n, d, E = pair.A.n, pair.A.d, pair.limit.preprocessing.law.E
+    free, E = 1 - pair.limit.c / pair.A.delta, pair.limit.preprocessing.law.E
+    n, d = free * pair.y.size, free * pair.A.d
     rho = pair.limit.overlap_of(weights)
     noise = 1 - rho**2
     from_entries = (4 * rho**2 * noise + 2 * noise**2) * (1 + K) / d

@@ -23,9 +23,9 @@ def far_rows(y: Array, law: Law) -> Array:
     return np.flatnonzero((y < low - slack) | (y > high + slack))
 
 
-def surprising_rows(step: Step) -> Array:
+def surprising_rows(step: Step, parts: int) -> Array:
     """Those whose y pulls G far harder than the model expects, and than the others do; worst first."""
-    pulls = step.g**2
+    pulls = np.mean(step.g.reshape(-1, parts) ** 2, axis=1)
     usual = max(step.s, float(step.slopes.max()), float(np.quantile(pulls, BULK)))
     rows = np.flatnonzero(pulls > SURPRISING**2 * usual)
     return rows[np.argsort(-pulls[rows])]

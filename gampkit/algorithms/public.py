@@ -222,6 +222,8 @@ def gamp(
     True
     """
     A, steps = as_matrix(A), count("steps", steps)
+    if A.dtype.kind == "c":
+        raise ValueError("gamp is (48) as written, for a real A: on a complex one, use bayes_gamp")
     y, kept = vector("y", y, A.n), _read_keep(keep, steps)
     f, g = StepFunction(f, "f"), StepFunction(g, "g")
     functions = Functions(f, g, b=_coefficient("b", b, df, f, A.n), c=_coefficient("c", c, dg, g, A.n))

@@ -26,7 +26,7 @@ def spectral_estimate(A: Matrix, z_s: Array, stop: Stop, guess: Array | None = N
     return top._replace(vector=sqrt(A.d) * top.vector)
 
 
-# Each of these is a log of the odds that xs, and not -xs, overlaps with x. `algorithms/combination.py` adds
+# Each of these is a log of the odds that xs, and not -xs, overlaps with x. `algorithms/eigenvector.py` adds
 # them up, and flips xs if the sum is negative.
 
 

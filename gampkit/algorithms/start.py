@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numerics.inputs import Array
-from ..numerics.matrix import Matrix
 from ..numerics.roots import just_above, last_root_of_convex, rises_through_zero
-from ..theory.spectral import Z
+from ..theory.spectral import Z, centred, eigenvalue
 
 LEAST_POLE = 1e-7  # of the largest weight in size, for data among whose weights none is positive
 
@@ -30,21 +29,26 @@ def linear_memory(z_l: Array, norm: float, delta: float) -> Memory:
     return Memory(z_l / (sqrt(delta) * norm))
 
 
-def spectral_memory(A: Matrix, z_s: Array, A_xs: Array, eigenvalue: float) -> Memory:
-    """For xs, from A xs and the eigenvalue, on an A with entries of variance 1/d."""
-    lam = _lambda_star(z_s, A.delta, eigenvalue)
-    return Memory(sqrt(A.delta) * z_s * A_xs / lam, eta=A.delta * float(np.mean(Z(z_s, lam) ** 2)))
+def spectral_memory(z_s: Array, A_xs: Array, found: float, delta: float, c: float) -> Memory:
+    """For xs, from A xs and the eigenvalue that was found, on an A with entries of variance 1/d."""
+    z = _Z(z_s, _lambda_star(z_s, found, delta, c), c)
+    return Memory(sqrt(delta) * z / (1 + z) * A_xs, eta=(delta - c) * float(z @ z) / z.size)
 
 
-def _lambda_star(z_s: Array, delta: float, eigenvalue: float) -> float:
+def _Z(z_s: Array, lam: float, c: float) -> Array:
+    z = Z(z_s, lam)
+    return centred(z, float(z.mean()), c) if c else z
+
+
+def _lambda_star(z_s: Array, found: float, delta: float, c: float) -> float:
     """Where delta psi is the eigenvalue, with means over y for E; or lambda_bar, if it is never that low."""
 
     def excess(lam: float) -> float:
-        return lam * (1 + delta * float(Z(z_s, lam).mean())) - eigenvalue
+        return eigenvalue(lam, float(Z(z_s, lam).mean()), delta, c) - found
 
     def slope(lam: float) -> float:
-        z = Z(z_s, lam)
-        return 1 - delta * float(z @ z) / z.size
+        z = _Z(z_s, lam, c)
+        return 1 - (delta - c) * float(z @ z) / z.size
 
     pole = just_above(max(float(z_s.max()), LEAST_POLE * float(np.abs(z_s).max())))
     return last_root_of_convex(excess, slope, pole) or rises_through_zero(slope, pole)

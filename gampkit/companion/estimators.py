@@ -14,8 +14,8 @@ from ..algorithms.combination import TOL, Pair
 from ..algorithms.convergence import ConvergenceWarning
 from ..model.channel import Channel
 from ..model.prior import Prior
-from ..numerics.inputs import Array, real
-from ..numerics.matrix import as_matrix
+from ..model.recognised import Recognised
+from ..numerics.inputs import Array, numbers, real, widest
 from ..theory.bayes import bayes_limit
 from ..theory.prediction import Prediction
 from ..theory.public import predict
@@ -31,18 +31,27 @@ class Theory:
     delta: float
     prior: Prior | str | None = None
     options: dict[str, Any] = field(default_factory=lambda: {"floor": "auto"})
+    design: str = "gaussian"
 
     @cached_property
     def asked(self) -> Prediction:
-        return predict(self.channel, self.delta, prior=self.prior, **self.options)
+        return self._predict(**self.options)
 
     @cached_property
     def joint(self) -> Prediction:
-        return predict(self.channel, self.delta, prior=self.prior, **self.options | {"t_linear": "joint"})
+        return self._predict(**self.options | {"t_linear": "joint"})
 
     @cached_property
     def optimal(self) -> Prediction:
-        return predict(self.channel, self.delta, prior=self.prior, floor="auto")
+        return self._predict(floor="auto")
+
+    def _predict(self, **options: Any) -> Prediction:
+        return predict(self.channel, self.delta, prior=self.prior, design=self.design, **options)
+
+
+class Outcome(NamedTuple):
+    estimate: Array  # (d,)
+    converged: bool
 
 
 class Trial:
@@ -50,22 +59,21 @@ class Trial:
 
     def __init__(self, A: Any, y: Array, theory: Theory, tol: float = TOL) -> None:
         self.A, self.y, self.theory = A, y, theory
-        self.asked = Pair(as_matrix(A), y, theory.asked, tol)
+        self.asked = Pair(Recognised(A, theory.asked.design), y, theory.asked, tol)
 
     @cached_property
     def joint(self) -> Pair:
-        return Pair(self.asked.A, self.y, self.theory.joint, self.asked.tol, shares_with=self.asked)
+        return Pair(self.asked.design, self.y, self.theory.joint, self.asked.tol, shares_with=self.asked)
 
     @cached_property
     def optimal(self) -> Pair:
         if self.theory.optimal.preprocessing is self.theory.asked.preprocessing:
             return self.asked
-        return Pair(self.asked.A, self.y, self.theory.optimal, self.asked.tol)
+        return Pair(self.asked.design, self.y, self.theory.optimal, self.asked.tol)
 
-
-class Outcome(NamedTuple):
-    estimate: Array  # (d,)
-    converged: bool
+    def outcome(self, estimate: Array, converged: bool) -> Outcome:
+        """From an estimate as a Pair holds it."""
+        return Outcome(self.asked.field.from_parts(estimate), converged)
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,7 @@ class Linear(Estimator):
         return theory.asked.linear
 
     def run(self, trial: Trial) -> Outcome:
-        return Outcome(trial.asked.linear, converged=True)
+        return trial.outcome(trial.asked.linear, converged=True)
 
 
 class Spectral(Estimator):
@@ -96,7 +104,7 @@ class Spectral(Estimator):
         return theory.asked.spectral
 
     def run(self, trial: Trial) -> Outcome:
-        return Outcome(trial.asked.spectral, trial.asked.solved.top.converged)
+        return trial.outcome(trial.asked.spectral, trial.asked.solved.top.converged)
 
 
 class Combined(Estimator):
@@ -104,7 +112,7 @@ class Combined(Estimator):
         return theory.asked.combined
 
     def run(self, trial: Trial) -> Outcome:
-        return Outcome(trial.asked.combined, trial.asked.converged(trial.theory.asked.weights))
+        return trial.outcome(trial.asked.combined, trial.asked.converged(trial.theory.asked.weights))
 
 
 class BayesCombined(Estimator):
@@ -112,7 +120,7 @@ class BayesCombined(Estimator):
         return theory.asked.bayes
 
     def run(self, trial: Trial) -> Outcome:
-        return Outcome(trial.asked.bayes, trial.asked.converged(trial.theory.asked.weights))
+        return trial.outcome(trial.asked.bayes, trial.asked.converged(trial.theory.asked.weights))
 
 
 class JointlyTuned(Estimator):
@@ -120,7 +128,7 @@ class JointlyTuned(Estimator):
         return theory.joint.combined
 
     def run(self, trial: Trial) -> Outcome:
-        return Outcome(trial.joint.combined, trial.joint.converged(trial.theory.joint.weights))
+        return trial.outcome(trial.joint.combined, trial.joint.converged(trial.theory.joint.weights))
 
 
 @dataclass(frozen=True)
@@ -159,7 +167,7 @@ class Own(Estimator):
         return Outcome(result, converged=len(others) == len(caught))
 
     def _call(self, trial: Trial) -> Array:
-        A, d = trial.A, trial.asked.A.d
+        A, d = trial.A, trial.A.shape[1]
         if not trial.asked.A.lazy:
             A = A.view()
             A.flags.writeable = False  # the next estimator gets the same A
@@ -172,14 +180,13 @@ class Own(Estimator):
                 f"{self.name} failed with {error!r}. A sweep's A is lazy: it has only `shape` and the "
                 "products A @ v and A.T @ u. If the estimator needs a stored matrix, pass lazy=False"
             ) from error
-        result = (
-            real(f"the result of {self.name}", result).astype(float) if result is not None else np.zeros(0)
-        )
+        read = numbers if A.dtype.kind == "c" else real
+        result = read(f"the result of {self.name}", [] if result is None else result)
         if result.size != d or result.squeeze().ndim > 1:
             raise ValueError(
                 f"{self.name} must return one vector of d = {d} entries, not shape {result.shape}"
             )
-        return result.ravel()
+        return result.ravel().astype(widest(result.dtype))
 
 
 ESTIMATORS = {

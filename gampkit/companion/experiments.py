@@ -15,14 +15,14 @@ from ..algorithms.combination import TOL, Pair
 from ..algorithms.convergence import ConvergenceWarning
 from ..algorithms.public import gamp, spectral_estimator
 from ..model.channel import Channel
+from ..model.recognised import Recognised
 from ..model.simulate import Data, overlap
 from ..numerics.inputs import Array
-from ..numerics.matrix import as_matrix
 from ..theory.bayes import bayes_limit
 from ..theory.combination import Weights
 from ..theory.prediction import Prediction
 from ..theory.proof import proof_limits
-from ..theory.public import PowerMethod, predict, state_evolution
+from ..theory.public import PowerMethod, predict, spectral_threshold, state_evolution
 from .checks.iteration import EIGEN_STEPS, proof_run
 from .checks.models import Model
 from .curves import fine_grid, gain_percent, peak_of_gain
@@ -32,6 +32,7 @@ from .sweep import sweep
 from .trials import Experiment, Row, Setting, eigen_steps, repeat
 
 AROUND_PEAK = np.array([0.6, 0.8, 1, 1.25, 1.6, 2.2])  # times the delta at which the gain is largest
+CLEARANCE = 0.5  # in delta: nearer to the spectral threshold, a few thousand unknowns miss the limit
 HISTOGRAM = np.linspace(-4, 4, 61)  # its edges, in root mean squares
 SECOND_EIGENVALUE_STEPS = 150  # it converges more slowly than the first
 
@@ -66,6 +67,16 @@ def sweep_around_peak(channel: Channel, deltas: Sequence[float], **options: Any)
     )
 
 
+def sweep_above_threshold(
+    channel: Channel, deltas: Sequence[float], design: str, **options: Any
+) -> pd.DataFrame:
+    """`sweep_with_curves` from delta = 0 on, with trials only at those that are clear of the threshold."""
+    threshold = spectral_threshold(channel, design=design)
+    clear = [delta for delta in deltas if delta > threshold + CLEARANCE] or deltas
+    grid = fine_grid([0, max(deltas)])[1:]
+    return sweep_with_curves(channel, clear, grid, design=design, **options)
+
+
 def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     """From `sweep_with_curves`: a row for each trial or point of theory, and a column for each estimator."""
     table = table.assign(value=table.overlap.where(table.source == "trial", table.predicted))
@@ -93,7 +104,7 @@ def overlap_against_theta(setting: Setting, thetas: Array, *, trials: int, seed:
     family = theta_family(limit, thetas)
 
     def measure(data: Data) -> Iterator[Row]:
-        pair = Pair(as_matrix(data.A), data.y, limit)
+        pair = Pair(Recognised(data.A), data.y, limit)
         for theta, predicted in zip(thetas, limit.overlap_of(family), strict=True):
             found = score(theta * pair.linear + family.spectral * pair.spectral, data.x, limit)
             yield {"theta": theta, "overlap": found, "predicted": predicted}
@@ -216,7 +227,7 @@ def gamp_errors(setting: Setting, *, steps: int, trials: int, seed: int) -> pd.D
     predicted = {run.start: bayes_limit(limit, run.start).mse for run in runs}
 
     def measure(data: Data) -> Iterator[Row]:
-        pair = Pair(as_matrix(data.A), data.y, limit)
+        pair = Pair(Recognised(data.A), data.y, limit)
         paths = {run.start: refine(pair, run.start, max_steps=steps, keep=True).history.x for run in runs}
         for run, t in product(runs, range(steps)):
             path = paths[run.start]

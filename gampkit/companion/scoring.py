@@ -8,8 +8,8 @@ from ..theory.prediction import Prediction
 
 
 def facing(x: Array, estimate: Array, limit: Prediction) -> Array:
-    """x, shape (d,); or -x if that is nearer to the estimate, and gives the same data."""
-    return -x if limit.up_to_sign and estimate @ x < 0 else x
+    """x, shape (d,); with the sign or phase nearest to the estimate, if all give the same data."""
+    return x * (np.sign(np.vdot(x, estimate)) or 1) if limit.up_to_sign else x
 
 
 def score(estimate: Array, x: Array, limit: Prediction) -> float:
@@ -19,4 +19,4 @@ def score(estimate: Array, x: Array, limit: Prediction) -> float:
 
 def squared_error(estimate: Array, x: Array, limit: Prediction) -> float:
     """The mean over the entries."""
-    return float(np.mean((estimate - facing(x, estimate, limit)) ** 2))
+    return float(np.mean(np.abs(estimate - facing(x, estimate, limit)) ** 2))

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from ..algorithms.combination import TOL
 from ..algorithms.convergence import warn_unless
 from ..model.channel import Channel
-from ..model.design import read_size
+from ..model.design import read_design, read_size
 from ..model.prior import Prior
 from ..model.simulate import Data
 from ..numerics.inputs import count, positive, vector
@@ -41,6 +41,7 @@ def sweep(
     floor: Floor = "auto",
     tol: float = TOL,
     dtype: DTypeLike | None = None,
+    design: str = "gaussian",
 ) -> "pd.DataFrame":
     """Simulate many problems, run some estimators on each, and set their overlaps beside the theory.
 
@@ -71,6 +72,8 @@ def sweep(
         As in `estimate`. GAMP ignores the first three, and starts from the optimal estimators.
     dtype : float32 or float64, optional
         Of A, as in `simulate`.
+    design : {"gaussian", "orthogonal", "complex", "unitary"}
+        The law of A, as in `predict`.
 
     Returns
     -------
@@ -95,18 +98,17 @@ def sweep(
     chosen = read_estimators(estimators)
     trials, d, tol = count("trials", trials, least=0), count("d", d), positive("tol", tol)
     deltas = vector("deltas", list(deltas) if isinstance(deltas, Iterable) else deltas).tolist()
-    theory_at = partial(
-        Theory, channel, prior=prior, options={"t_linear": t_linear, "t_spectral": t_spectral, "floor": floor}
-    )
+    law, options = read_design(design), {"t_linear": t_linear, "t_spectral": t_spectral, "floor": floor}
+    theory_at = partial(Theory, channel, prior=prior, options=options, design=law)
     if trials == 0:
         return _theory_alone([theory_at(delta) for delta in deltas], chosen)
 
     experiments = []
     for delta in deltas:
-        theory = theory_at(read_size(d, delta, lazy, dtype).n / d)  # n is whole, so n/d may not be delta
+        theory = theory_at(read_size(d, delta, lazy, dtype, law).n / d)  # n is whole, so n/d may not be delta
         limits = {estimator.name: estimator.limit(theory) for estimator in chosen}
         experiment = Experiment(
-            setting=Setting(channel, delta, d, prior=prior, lazy=lazy, dtype=dtype),
+            setting=Setting(channel, delta, d, prior=prior, lazy=lazy, dtype=dtype, design=law),
             measure=partial(_overlaps, chosen, theory, limits, tol),
             steps=eigen_steps(theory.asked, d) + sum(estimator.steps for estimator in chosen),
             trials=trials,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..model.channel import Channel
-from ..model.design import read_size
+from ..model.design import read_design, read_size
 from ..model.prior import Prior
 from ..model.simulate import Data, simulate
 from ..numerics.lanczos import MAX_STEPS
@@ -37,6 +37,7 @@ class Setting:
     prior: Prior | str | None = None
     lazy: bool = True
     dtype: DTypeLike | None = None
+    design: str = "gaussian"
 
     def simulate(self, rng: Any) -> Data:
         return simulate(
@@ -47,11 +48,12 @@ class Setting:
             rng=rng,
             lazy=self.lazy,
             dtype=self.dtype,
+            design=self.design,
         )
 
     def memory(self, steps: float) -> float:
         """The bytes of a trial whose solvers take this many steps, of two products and one basis vector."""
-        size = read_size(self.d, self.delta, self.lazy, self.dtype)
+        size = read_size(self.d, self.delta, self.lazy, self.dtype, read_design(self.design))
         basis = steps * size.d * size.dtype.itemsize
         return size.memory(products=2 * steps) + basis + WORKING_BYTES * (size.n + size.d)
 

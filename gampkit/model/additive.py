@@ -11,7 +11,7 @@ from ..numerics.pieces import REACH
 from . import noise_free
 from .channel import BEYOND, G_GRID, SEARCHED_TOL, SHARP, BuiltInChannel, breaks_around
 from .noise import GaussianNoise, read_noise
-from .posterior import EXACT, Accuracy, Posterior, WindowPosterior
+from .posterior import EXACT, Accuracy, Posterior
 from .support import Sharpness, Stretch
 
 NO_NOISE = 1e-9  # of the link's spread; finer noise drowns in the rounding of the link's inverse
@@ -75,7 +75,8 @@ class LinkChannel(BuiltInChannel):
 
     def posterior(self, y: Array, accuracy: Accuracy = EXACT) -> Posterior:
         if self._noise_free:
-            return WindowPosterior.pack(y, noise_free.preimages(self.link, self._snapped(y)), None, accuracy)
+            windows = noise_free.preimages(self.link, self._snapped(y))
+            return self._field.posterior.pack(y, windows, None, accuracy)
         return super().posterior(y, accuracy)
 
     def _levels(self, y: Array, accuracy: Accuracy) -> Array:
@@ -103,7 +104,7 @@ class LinkChannel(BuiltInChannel):
 
     def stretches(self, landmarks: Array, graded: bool = False) -> list[Stretch]:
         if self._noise_free:
-            return [noise_free.stretch(self.link, landmarks, graded)]
+            return [noise_free.stretch(self.link, self._field.density, landmarks, graded)]
         return super().stretches(landmarks, graded)
 
     def tails(self, y: Array) -> Array:

@@ -4,6 +4,7 @@ A subclass states those three. All else that the package asks of a channel is wo
 and the built-in channels replace some of that work by a formula.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -13,10 +14,12 @@ import numpy as np
 
 from ..numerics import bumps
 from ..numerics.adaptive import Integers
-from ..numerics.inputs import Array, real, vector
+from ..numerics.inputs import Array, numbers, vector
 from ..numerics.link import Link
 from ..numerics.pieces import REACH
 from ..numerics.seeds import fixed_rng, generator
+from .field import COMPLEX, REAL, Real
+from .gridded import GriddedPosterior
 from .posterior import EXACT, Accuracy, Posterior, WindowPosterior, Windows, joined
 from .support import SUPPORTS, Sharpness, Stretch, Support
 
@@ -78,6 +81,7 @@ class Channel(ABC):
     """
 
     support = "reals"
+    _field: Real = REAL
 
     def __init__(self, link: str | Callable) -> None:
         if self.support not in SUPPORTS:
@@ -98,7 +102,7 @@ class Channel(ABC):
         Parameters
         ----------
         g : array
-            Values of G, such as `A @ x`.
+            Values of G, such as `A @ x`. If they are complex, the link must be even, and sees |G|.
         rng : int or numpy.random.Generator, optional
             The source of the noise.
 
@@ -112,15 +116,42 @@ class Channel(ABC):
         array([1.5, 2. ])
         """
         self.link.verify()
-        return np.asarray(self.draw(self.link(real("g", g)), generator(rng)), float)
+        g = numbers("g", g)
+        if np.iscomplexobj(g):
+            return self.over(COMPLEX).sample(np.abs(g), rng)
+        return np.asarray(self.draw(self.link(g), generator(rng)), float)
 
     @property
     def link(self) -> Link:
         return self._link
 
+    @property
+    def field(self) -> Real:
+        """Whether G is real or complex."""
+        return self._field
+
     def __repr__(self) -> str:
         own = [f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_")]
         return f"{type(self).__name__}({', '.join([repr(self.link), *own])})"
+
+    def over(self, field: Real) -> "Channel":
+        """The same channel, for a real or a complex G."""
+        if field == self._field:
+            return self
+        if not self.even:
+            raise ValueError(
+                f"the link of {self} is not even. On a complex design the link sees only |G|, so write it "
+                "with abs(g) or g^2"
+            )
+        if "_twin" not in vars(self):
+            self._twin = self._copy_over(field)
+            self._twin._twin = self
+        return self._twin
+
+    def _copy_over(self, field: Real) -> "Channel":
+        twin = copy.copy(self)
+        twin._field = field
+        return twin
 
     # How likely y is.
 
@@ -129,7 +160,7 @@ class Channel(ABC):
         if not self._support.whole:
             return self._window_posterior(y, accuracy)
         distinct, back = np.unique(y, return_inverse=True)
-        return self._window_posterior(distinct, accuracy).take(back)
+        return GriddedPosterior(self._window_posterior(distinct, accuracy), back)
 
     def condition(self, y: Array) -> Conditional:
         """What each y of shape (k,) says about a standard normal G."""
@@ -145,7 +176,7 @@ class Channel(ABC):
                 lambda rows, g: self._log_at_g(y[rows], g), panels, accuracy.order, accuracy.tol
             )
             windows = Windows(*cut)
-        return WindowPosterior.pack(y, windows, self._log_at_g, accuracy)
+        return self._field.posterior.pack(y, windows, self._log_at_g, accuracy)
 
     @property
     def _windows_need_cutting(self) -> bool:

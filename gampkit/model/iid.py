@@ -4,23 +4,20 @@ Each bound is a departure that costs little overlap, plus what chance gives at t
 """
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, fdtri
 
 from ..numerics.inputs import TINY, Array
-from ..numerics.matrix import PROBES, Matrix, Scaled
+from ..numerics.matrix import PROBES, Matrix
 from ..numerics.rows import Rows
 from ..numerics.seeds import fixed_rng
-from .fit_test import FitTest
+from .fit_test import RARE, FitTest
 
-RARE = 1e-6  # the chance that clean data fail a test with a known law
 SAME = 1e-5  # columns whose directions differ by less are one, to the rounding of float32
 FEWEST_ROWS = 4  # with fewer, columns point the same way by chance
 HARMLESS_MEAN = 0.25  # of the sum of the rows' own squared norm
 HARMLESS_COLUMNS, CHANCE_COLUMNS = 0.05, 3.5  # the variance of a covariance's eigenvalues; 4.9 deviations
 HARMLESS_ROWS, CHANCE_ROWS = 0.02, 11  # the same for the rows' squared norms; deviations, of a skewed law
 HARMLESS_ENTRY, CHANCE_ENTRY, SKEW_ENTRY = 0.2, 8, 10  # the last two: 5.7 deviations of a chi-square
-ORTHOGONAL = 0.01  # singular values that spread by less than this share of an i.i.d. matrix's are all one
-HARMLESS_ORTHOGONAL = 20  # from this delta on, orthogonal columns behave as independent ones do
 
 FEW = 20  # with fewer rows or columns, the singular values themselves are cheap
 SPREAD_SEES_REPEATS = 300  # from this d on, repeated rows show clearly in the spread of the singular values
@@ -35,16 +32,27 @@ _CORRELATED = (
 )
 
 
-def iid_tests(A: Scaled) -> list[FitTest]:
-    """A fault that a specific test names upsets the vaguer ones too, so they then take its cause."""
-    mean = _mean(A.unscaled)
-    spectrum = _exact_spectrum(A.rough) if min(A.n, A.d) < FEW else _sketched_spectrum(A.rough)
-    look_for_repeats = A.d < SPREAD_SEES_REPEATS or not all(test.passed for test in [mean, *spectrum])
-    repeats = [_repeated_rows(A.unscaled)] if look_for_repeats else []
-    specific = [_idle_columns(A.unscaled), *repeats, mean, *spectrum[:1]]  # the last is orthogonality
-    tests = [*specific, *spectrum[1:], _row_spread(A.unscaled)]
-    cause = next((test.cause for test in specific if not test.passed), None)
-    return [test._replace(cause=cause) if cause and not test.passed else test for test in tests]
+def tests_of_entries(A: Matrix, suspect: bool) -> tuple[list[FitTest], list[FitTest]]:
+    """For any design: the tests that name a fault, and the vaguer ones. A `suspect` A gets a closer look."""
+    mean = _mean(A)
+    look_for_repeats = suspect or A.d < SPREAD_SEES_REPEATS or not mean.passed
+    repeats = [_repeated_rows(A)] if look_for_repeats else []
+    return [_idle_columns(A), *repeats, mean], [_row_spread(A)]
+
+
+def spectrum_tests(A: Matrix) -> list[FitTest]:
+    """Whether the singular values spread no more than those of an i.i.d. matrix."""
+    return _exact_spectrum(A) if min(A.n, A.d) < FEW * A.parts else _sketched_spectrum(A)
+
+
+def circularity(A: Matrix) -> FitTest:
+    """For a complex A. Without the conjugate, A^T A v is only as large as A^T of any vector of that norm."""
+    image = A.rough.dot(fixed_rng("row probes").standard_normal(A.d))
+    turned = image * np.exp(2j * np.pi * fixed_rng("row signs").random(A.n))
+    plain, any_other = (np.linalg.norm(A.rough.tdot(u)) ** 2 for u in (image.conj(), turned))
+    cause = "A is real but for a phase in each column, so x and its conjugate give the same y: use the real A"
+    bound = HARMLESS_COLUMNS * A.delta + fdtri(A.d, A.d, 1 - RARE)
+    return FitTest("circularity", plain / max(any_other, TINY), bound, cause)
 
 
 def mean_power(A: Matrix) -> float:
@@ -60,10 +68,12 @@ def is_centred(A: Matrix) -> bool:
 def _mean(A: Matrix) -> FitTest:
     squares = A.column_sketch.sums**2
     cause = "A has a mean; subtract from each column its own"
-    if A.d > 2 and squares.max() > squares.sum() / 2:
-        column = squares.argmax()
+    power, column = mean_power(A), squares.argmax() // A.parts
+    if A.parts > 1:  # a Fourier transform has one constant column, which does no harm where the link is even
+        power *= 1 - squares.reshape(-1, A.parts)[column].sum() / (squares.sum() + TINY)
+    elif A.d > 2 and squares.max() > squares.sum() / 2:
         cause = f"column {column} of A, counted from 0, has a mean; centre it, or drop it if it is constant"
-    return FitTest("mean of the columns", mean_power(A), HARMLESS_MEAN + chdtri(A.d, RARE) / A.d, cause)
+    return FitTest("mean of the columns", power, HARMLESS_MEAN + chdtri(A.d, RARE) / A.d, cause)
 
 
 def _idle_columns(A: Matrix) -> FitTest:
@@ -73,15 +83,20 @@ def _idle_columns(A: Matrix) -> FitTest:
     zero = np.flatnonzero(norms == 0)
     if zero.size:
         return FitTest(
-            name, zero.size, 0, f"column {zero[0]} of A, counted from 0, is zero{_others(zero)}; drop it"
+            name,
+            zero.size,
+            0,
+            f"column {zero[0] // A.parts} of A, counted from 0, is zero{_others(zero[:: A.parts])}; drop it",
         )
     directions = probed * (np.sign(probed[:, :1]) / norms[:, None])
     order = np.argsort(directions[:, 0])
     twins = np.flatnonzero(np.abs(np.diff(directions[order], axis=0)).max(axis=1) < SAME)
     if not twins.size or A.n < FEWEST_ROWS:
         return FitTest(name, 0, 0, "a column of A is zero, or repeats another")
-    first, second = sorted(order[twins[0] : twins[0] + 2])
-    cause = f"column {second} of A, counted from 0, repeats column {first}{_others(twins)}; drop it"
+    first, second = sorted(order[twins[0] : twins[0] + 2] // A.parts)
+    cause = (
+        f"column {second} of A, counted from 0, repeats column {first}{_others(twins[:: A.parts])}; drop it"
+    )
     return FitTest(name, twins.size, 0, cause)
 
 
@@ -89,44 +104,24 @@ def _others(found: Array) -> str:
     return f", and {found.size - 1} more are like it" if found.size > 1 else ""
 
 
-def _orthogonality(A: Matrix, spread: float, least: float) -> FitTest:
-    """`spread` is that of the singular values, over an i.i.d. matrix's."""
-    side = "columns are orthogonal, as after whitening" if A.n >= A.d else "rows are orthogonal"
-    bound = 1 if A.delta >= HARMLESS_ORTHOGONAL else 1 - least
-    return FitTest(
-        "orthogonality",
-        float(np.clip(1 - spread, 0, 1)),
-        bound,
-        f"A's {side}, which this theory does not cover",
-    )
-
-
 def _exact_spectrum(A: Matrix) -> list[FitTest]:
     """John's test of sphericity, on the shorter side."""
     k, m = min(A.n, A.d), max(A.n, A.d)
-    if k == 1:
+    if k == A.parts:
         return []
     thin = A.dot(np.eye(k)) if A.d == k else A.tdot(np.eye(k))
     eigenvalues = np.linalg.eigvalsh(thin.T @ thin)
     variance = float(eigenvalues.var() / eigenvalues.mean() ** 2)
-    degrees = k * (k + 1) / 2 - 1  # of the chi-square that m k variance/2 is
-    least = min(chdtri(degrees, 1 - RARE) / degrees, ORTHOGONAL)
-    most = HARMLESS_COLUMNS + 2 * chdtri(degrees, RARE) / (m * k) * (
-        1 + 1 / m**0.5
-    )  # the tail is longer at small m
-    return [
-        _orthogonality(A, m * k * variance / 2 / degrees, least),
-        FitTest("column spread", variance, most, _CORRELATED),
-    ]
+    degrees = k * (k + 2 - A.parts) / (2 * A.parts) - 1  # of the chi-square that m k variance/(2 parts) is
+    long_tail = 1 + 1 / m**0.5  # at small m
+    most = HARMLESS_COLUMNS + 2 * A.parts * chdtri(degrees, RARE) / (m * k) * long_tail
+    return [FitTest("column spread", variance, most, _CORRELATED)]
 
 
 def _sketched_spectrum(A: Matrix) -> list[FitTest]:
     """For an i.i.d. A, the squared entries of its Golub-Kahan bidiagonal are independent chi-squares."""
     degrees = np.array([A.n, A.d - 1]) - np.arange(STEPS)[:, None]
     squares = _bidiagonal(A)
-    first, second, third = (squares / degrees).ravel()[:3]
-    orthogonal = _orthogonality(A, min(second, third) / first, ORTHOGONAL)  # the bidiagonal then ends at once
-
     diagonal, beside = squares.sum(axis=0) / degrees.sum(axis=0)
     bound = 1 + HARMLESS_COLUMNS * A.delta + np.expm1(CHANCE_COLUMNS * np.sqrt(1 / A.n + 1 / A.d))
     spread = FitTest("column spread", beside / diagonal, bound, _CORRELATED)
@@ -135,7 +130,6 @@ def _sketched_spectrum(A: Matrix) -> list[FitTest]:
     bounds = (1 + HARMLESS_ENTRY + CHANCE_ENTRY / np.sqrt(degrees) + SKEW_ENTRY / degrees).ravel()
     worst = np.argmax(entries / bounds)
     return [
-        orthogonal,
         spread,
         FitTest("largest bidiagonal entry", entries[worst], bounds[worst], _CORRELATED),
     ]

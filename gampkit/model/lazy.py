@@ -1,4 +1,4 @@
-"""A Gaussian matrix that is never stored.
+"""Random matrices that are never stored.
 
 This is Gaussian conditioning (Bolthausen 2014), made a simulation method by Y. M. Lu in
 "Householder Dice" (2021).
@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from ..numerics.inputs import Array, count
 from ..numerics.lazy import LazyOperator, Side
+from ..numerics.rows import Rows
 from ..numerics.seeds import generator
 
 
@@ -28,6 +29,7 @@ class LazyGaussian(LazyOperator):
     rng : int or numpy.random.Generator, optional
         The source of the entries.
     dtype : float32 or float64, default float32
+        Or complex64 or complex128, for complex entries.
 
     Examples
     --------
@@ -43,23 +45,52 @@ class LazyGaussian(LazyOperator):
 
     def _draw_answer(self, question: Array, here: Side, there: Side) -> Array:
         """Fresh noise, except along the other side's questions, where their answers already fix it."""
-        noise = self._normals(here.answers.length)
+        noise = _normals(here.answers.length, 1 / self.shape[1], self.dtype, self._rng)
         known = there.answers.dot(question)
         noise += there.questions.combine(known - there.questions.dot(noise))
         return noise
 
-    def _normals(self, length: int) -> Array:
-        """N(0, 1/d) entries, shape (length,), by Box-Muller, which in float32 is twice as fast as numpy's.
 
-        The radius comes from 53 random bits, so the tails reach 8.5 deviations.
-        """
-        half = (length + 1) // 2
-        radius = np.log((1 - self._rng.random(half)).astype(self.dtype))
-        radius *= -2 / self.shape[1]
-        angle = self._rng.random(half, self.dtype)
-        angle *= 2 * np.pi
-        pairs = np.empty((2, half), self.dtype)
-        np.cos(angle, out=pairs[0])
-        np.sin(angle, out=pairs[1])
-        pairs *= np.sqrt(radius, out=radius)
-        return pairs.ravel()[:length]
+class LazyOrthogonal(LazyOperator):
+    """The first rows or columns of a uniformly random orthogonal or unitary matrix O, with entries 1/sqrt(d).
+
+    It keeps orthonormal pairs with O a = b. Each serves both O and its transpose.
+    """
+
+    orthogonal = True
+
+    def __init__(self, n: int, d: int, rng: np.random.Generator, dtype: DTypeLike) -> None:
+        super().__init__(n, d, dtype)
+        self._rng = rng
+        a, b = Rows(max(n, d), dtype), Rows(max(n, d), dtype)
+        self._right, self._left = Side(a, b), Side(b, a)
+
+    def _answer(self, vector: Array, here: Side, there: Side) -> Array:
+        n, d = self.shape
+        product = super()._answer(np.pad(vector, (0, max(n, d) - vector.size)), here, there)
+        return product[: n if here is self._right else d] * max(n / d, 1) ** 0.5
+
+    def _draw_answer(self, question: Array, here: Side, there: Side) -> Array:
+        """A random unit vector, orthogonal to every earlier answer."""
+        answer = _normals(question.size, 1, self.dtype, self._rng)
+        answer *= 1 / here.answers.project_out(answer).remainder
+        return answer
+
+
+def _normals(length: int, variance: float, dtype: np.dtype, rng: np.random.Generator) -> Array:
+    """Shape (length,), by Box-Muller, which in float32 is twice as fast as numpy's.
+
+    The radius comes from 53 random bits, so the tails reach 8.5 deviations.
+    """
+    precision = np.finfo(dtype).dtype
+    parts = dtype.itemsize // precision.itemsize
+    half = (parts * length + 1) // 2
+    radius = np.log((1 - rng.random(half)).astype(precision))
+    radius *= -2 * variance / parts
+    angle = rng.random(half, precision)
+    angle *= 2 * np.pi
+    pairs = np.empty((2, half), precision)
+    np.cos(angle, out=pairs[0])
+    np.sin(angle, out=pairs[1])
+    pairs *= np.sqrt(radius, out=radius)
+    return pairs.ravel().view(dtype)[:length]

@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 from ..numerics.inputs import Array, number, vector
 from ..numerics.quadrature import Moments, mix, stacked
 from .channel import BuiltInChannel, Channel, require_channel
+from .field import Real
 from .posterior import EXACT, Accuracy, Posterior
 from .support import Sharpness, Stretch
 
@@ -53,6 +54,11 @@ class MixtureChannel(BuiltInChannel):
 
     def __repr__(self) -> str:
         return f"MixtureChannel([{', '.join(f'({share:g}, {channel})' for share, channel in self.parts)}])"
+
+    def _copy_over(self, field: Real) -> Channel:
+        twin = MixtureChannel((share, channel.over(field)) for share, channel in self.parts)
+        twin._field = field
+        return twin
 
     def draw(self, values: Array, rng: np.random.Generator) -> Array:
         chosen = rng.choice(len(self.parts), values.shape, p=[part.share for part in self.parts])

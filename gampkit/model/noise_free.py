@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..numerics.inputs import Array
+from ..numerics.inputs import Array, Function
 from ..numerics.link import Link
 from ..numerics.monotone import Piece
 from ..numerics.pieces import REACH, SHORTEST
-from ..numerics.quadrature import normal_pdf
 from .channel import G_GRID
 from .posterior import Windows, joined
 from .support import Stretch
@@ -33,14 +32,14 @@ def preimages(link: Link, y: Array) -> Windows:
     return joined(_preimages(link, link.nearest(y)))
 
 
-def stretch(link: Link, landmarks: Array, graded: bool) -> Stretch:
+def stretch(link: Link, density: Function, landmarks: Array, graded: bool) -> Stretch:
     """The law of Y as an integral over g. m1 and m2 jump wherever another piece starts to share a value."""
     ends = link.ends.ravel()
     shared = preimages(link, np.unique(np.r_[link.ranges.ravel(), landmarks])).lo
     breaks = np.r_[ends, shared, G_GRID]
     if graded:
         breaks = np.r_[breaks, (_distinct(ends)[:, None] + np.r_[GRADES, -GRADES]).ravel()]
-    return Stretch(_distinct(breaks[np.abs(breaks) <= REACH]), y=link, density=normal_pdf)
+    return Stretch(_distinct(breaks[np.abs(breaks) <= REACH]), y=link, density=density)
 
 
 def _distinct(points: Array) -> Array:

@@ -5,6 +5,7 @@ in which it is likely. They are found once. A Gauss rule then covers only their 
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -73,7 +74,8 @@ class Posterior(Protocol):
         """
 
 
-class WindowPosterior(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class WindowPosterior:
     """The Posterior of a channel with one link. It has either a log-likelihood of (y, g), or weights."""
 
     y: Array  # (n,)
@@ -107,7 +109,7 @@ class WindowPosterior(NamedTuple):
         """The posterior for y[rows]."""
         log_weight = None if self.log_weight is None else self.log_weight.take(rows, axis=1)
         lo, hi = self.lo.take(rows, axis=1), self.hi.take(rows, axis=1)
-        return self._replace(y=self.y[rows], lo=lo, hi=hi, log_weight=log_weight)
+        return replace(self, y=self.y[rows], lo=lo, hi=hi, log_weight=log_weight)
 
     def __call__(self, p: Array, nu: float, rows: Array | None = None) -> Moments:
         rows = np.arange(p.size) if rows is None else rows
@@ -131,7 +133,8 @@ class WindowPosterior(NamedTuple):
         log_mass, mean, variance = np.full(lo.shape, -np.inf), np.zeros(lo.shape), np.zeros(lo.shape)
         if self.log_weight is not None:
             points = self.lo == self.hi
-            log_mass, mean = np.where(points, lo * lo * (-0.5 / nu), log_mass), lo
+            at_points = self._at_points(lo, p, nu)
+            log_mass, mean, variance = np.where(points, at_points.log_mass, log_mass), *at_points[1:]
             live &= ~points
         if live.any():
             at = window, row = np.nonzero(live)
@@ -160,12 +163,24 @@ class WindowPosterior(NamedTuple):
         for each, mixed in zip(moments, mix(stacked([in_windows, in_gap])), strict=True):
             each[outliers] = mixed
 
+    def _at_points(self, offsets: Array, p: Array, nu: float) -> Moments:
+        """The same for windows that are single points, at these offsets from p."""
+        return Moments(offsets * offsets * (-0.5 / nu), offsets, np.zeros(offsets.shape))
+
     def _integrate(self, y: Array, p: Array, nu: float, a: Array, b: Array) -> Moments:
         """The moments of g - p on each interval [a, b] of it. All have shape (k,)."""
         nodes, weights = gauss(self.accuracy.order)
         powers = nodes ** np.arange(3)[:, None]  # (3, order)
         middle, half = (a + b) / 2, np.maximum((b - a) / 2, LEAST_WIDTH)
-        offsets = powers[:2].T @ np.stack([middle, half])  # (order, k), and worked on in place from here
+        peak, density = self._density(y, p, nu, offsets=powers[:2].T @ np.stack([middle, half]))
+        mass, first, second = (weights * powers) @ density
+        first /= mass
+        return Moments(
+            peak + np.log(mass * half), middle + half * first, half**2 * (second / mass - first**2)
+        )
+
+    def _density(self, y: Array, p: Array, nu: float, offsets: Array) -> tuple[Array, Array]:
+        """At offsets of shape (order, k), which are used up: its log at each peak, and its share of that."""
         logs = np.square(offsets)
         logs *= -0.5 / nu
         if self.log_likelihood is not None:
@@ -173,8 +188,4 @@ class WindowPosterior(NamedTuple):
             logs += self.log_likelihood(y, offsets)
         peak = logs.max(axis=0)
         logs -= peak
-        mass, first, second = (weights * powers) @ np.exp(logs, out=logs)
-        first /= mass
-        return Moments(
-            peak + np.log(mass * half), middle + half * first, half**2 * (second / mass - first**2)
-        )
+        return peak, np.exp(logs, out=logs)

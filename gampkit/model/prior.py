@@ -168,10 +168,13 @@ class Prior:
         weights, means, variances = (column.ravel() for column in self.components)
         for _ in range(REDRAWS):
             k = rng.choice(weights.size, d, p=weights)
-            x = means[k] + np.sqrt(variances[k]) * rng.standard_normal(d)
+            x = means[k] + np.sqrt(variances[k]) * self._normals(d, rng)
             if x.any():
-                return x / np.sqrt(np.mean(x * x))
+                return x / np.sqrt(np.mean(np.abs(x) ** 2))
         raise ValueError(f"the prior is so sparse that a signal of d = {d} entries is all zero")
+
+    def _normals(self, d: int, rng: np.random.Generator) -> Array:
+        return rng.standard_normal(d)
 
     def posterior(self, v: Array, mu: float, sigma2: float) -> Moments:
         """For V = mu X + N(0, sigma2), at v of shape (k,): the log density of V, E[X | V] and Var[X | V]."""

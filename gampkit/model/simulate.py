@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..numerics.inputs import Array, vector
+from ..numerics.inputs import Array, numbers, vector
 from ..numerics.seeds import spawn
-from .channel import Channel, require_channel
-from .design import DESIGN, read_size
-from .prior import Prior, read_prior
+from .channel import Channel
+from .design import read_design, read_size
+from .prior import Prior
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,8 +45,9 @@ def simulate(
     rng: Any = None,
     lazy: bool = False,
     dtype: DTypeLike | None = None,
+    design: str = "gaussian",
 ) -> Data:
-    """Draw a signal x, a Gaussian matrix A, and one measurement from each entry of A @ x.
+    """Draw a signal x, a random matrix A, and one measurement from each entry of A @ x.
 
     Parameters
     ----------
@@ -64,6 +65,8 @@ def simulate(
         Draw A only as its products are asked for, so that d can be a million. See `LazyGaussian`.
     dtype : float32 or float64, optional
         Of A. By default float64 if it is stored, and float32 if it is lazy.
+    design : {"gaussian", "orthogonal", "complex", "unitary"}
+        The law of A, as in `predict`. With the last two, x is complex too.
 
     Returns
     -------
@@ -79,11 +82,11 @@ def simulate(
     >>> np.allclose(data.y, abs(data.A @ data.x))
     True
     """
-    require_channel(channel)
-    size = read_size(d, delta, lazy, dtype)
+    law = read_design(design)
+    channel, size = law.channel(channel), read_size(d, delta, lazy, dtype, law)
     signal_rng, design_rng, noise_rng = map(np.random.default_rng, spawn(rng, 3))
-    x = read_prior(prior).sample(size.d, signal_rng)
-    A = DESIGN.draw(size, design_rng)
+    x = law.prior(prior).sample(size.d, signal_rng)
+    A = law.draw(size, design_rng)
     return Data(A, x, channel.sample(A @ x.astype(size.dtype), noise_rng))
 
 
@@ -99,14 +102,16 @@ def overlap(estimate: Any, x: Any) -> float:
     -------
     float
         1 for the same direction, -1 for the opposite one, and near 0 for a guess. 0 if either is zero.
+        If either is complex, it is the size of the cosine, which no phase changes.
 
     Examples
     --------
     >>> gk.overlap([3, 4], [1, 0])
     0.6
     """
-    a, b = vector("the estimate", estimate), vector("x", x)
+    a, b = vector("the estimate", estimate, read=numbers), vector("x", x, read=numbers)
     if a.size != b.size:
         raise ValueError(f"the estimate has {a.size} entries but x has {b.size}")
     norms = np.linalg.norm(a) * np.linalg.norm(b)
-    return float(a @ b / norms) if norms else 0.0
+    cosine: Any = np.vdot(a, b) / norms if norms else 0.0
+    return float(abs(cosine) if np.iscomplexobj(cosine) else cosine)

@@ -42,7 +42,7 @@ def top_eigenpair(A: Matrix, weights: Array, stop: Stop, start: Array | None = N
 
     converged = top.error <= stop.tol
     return TopEigenpair(
-        vector=top.vector if top.vector.sum() >= 0 else -top.vector,
+        vector=top.vector if top.vector.sum().real >= 0 else -top.vector,
         eigenvalue=top.eigenvalue * size,
         second_eigenvalue=top.second * size,
         steps=top.steps,

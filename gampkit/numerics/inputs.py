@@ -40,26 +40,39 @@ def count(name: str, value: Any, least: int = 1) -> int:
 
 def real(name: str, values: Any) -> Array:
     """An array of real numbers, of any shape. It is not copied if it is one already."""
+    array = numbers(name, values)
+    if array.dtype.kind == "c":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype.name}")
+    return array
+
+
+def numbers(name: str, values: Any) -> Array:
+    """The same, but they may be complex."""
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries: drop those rows, or fill them")
     try:
         array = np.asarray(values.toarray() if sparse.issparse(values) else values)
         if array.dtype == object:
-            array = array.astype(float)
+            array = array.astype(complex if any(map(np.iscomplexobj, array.flat)) else float)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be a full array of real numbers: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers, not {array.dtype.name}")
+        raise ValueError(f"{name} must be a full array of numbers: {error}") from None
+    if array.dtype.kind not in "biufc":
+        raise ValueError(f"{name} must hold numbers, not {array.dtype.name}")
     return array
 
 
-def vector(name: str, values: Any, rows: int | None = None) -> Array:
-    """A finite float64 copy of a list, row or column, with shape (rows,) if A's `rows` are given."""
-    array = real(name, values)
+def widest(dtype: np.dtype) -> type:
+    """The type in which results are kept."""
+    return complex if dtype.kind == "c" else float
+
+
+def vector(name: str, values: Any, rows: int | None = None, read: Callable = real) -> Array:
+    """A finite copy of a list, row or column in double precision, with shape (rows,) if A's are given."""
+    array = read(name, values)
     long_axes = sum(length != 1 for length in array.shape)
     if long_axes > 1 or array.size == 0:
         raise ValueError(f"{name} must be one row or one column of numbers, but has shape {array.shape}")
-    array = array.astype(float).ravel()
+    array = array.astype(widest(array.dtype)).ravel()
     if rows is not None and array.size != rows:
         raise ValueError(
             f"{name} has {array.size} entries but A has {rows} rows. A is n x d, with one row "

@@ -1,4 +1,4 @@
-"""The largest eigenvalue of a symmetric operator, and its eigenvector, by Lanczos with no restarts.
+"""The largest eigenvalue of a Hermitian operator, and its eigenvector, by Lanczos with no restarts.
 
 scipy's `eigsh` restarts, which costs products, and stops on the residual alone. This keeps its whole basis,
 and stops on residual/gap, which is what sets the angle to the eigenvector.
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import eigh_tridiagonal
 
-from .inputs import TINY, Array, Function
+from .inputs import TINY, Array, Function, widest
 from .rows import Rows
 
 MAX_STEPS = 2000  # the basis is kept whole, so time grows with the square of the steps
@@ -52,7 +52,7 @@ def lanczos(product: Function, start: Array, dtype: DTypeLike, stop: Stop, bulk:
     for k in range(stop.max_steps):
         basis.append(vector)
         new = product(vector).astype(dtype, copy=False)
-        diagonal[k] = vector @ new
+        diagonal[k] = np.vdot(vector, new).real
         new -= float(diagonal[k]) * vector + float(beside[k - 1] if k else 0) * last
         beside[k] = basis.project_out(new).remainder
         width = max(width, abs(diagonal[k]) + beside[k])
@@ -72,7 +72,7 @@ def lanczos(product: Function, start: Array, dtype: DTypeLike, stop: Stop, bulk:
             next_look = k + 1 + _steps_to_skip(k, error / stop.tol)
         last, vector = vector, new / float(beside[k])
 
-    best = basis.combine(vectors[:, -1].astype(dtype)).astype(float)
+    best: Array = basis.combine(vectors[:, -1].astype(dtype)).astype(widest(basis.dtype))
     return Ritz(best / np.linalg.norm(best), float(top), float(second), k + 1, float(error))
 
 

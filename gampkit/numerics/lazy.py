@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from scipy.sparse.linalg import LinearOperator
 
 from . import machine
-from .inputs import Array, real
+from .inputs import Array, numbers, real
 from .rows import Rows
 
 NEW_DIRECTION = 100  # a remainder of fewer roundings is none; 10 loses orthogonality in a converging loop
@@ -28,6 +28,8 @@ class Side(NamedTuple):
 class LazyOperator(LinearOperator, ABC):
     """An n x d matrix that answers `A @ v` and `A.T @ u` consistently with all that it answered before."""
 
+    orthogonal = False
+
     def __init__(self, n: int, d: int, dtype: DTypeLike) -> None:
         super().__init__(np.dtype(dtype), (n, d))
         self._rounding = float(NEW_DIRECTION * np.finfo(self.dtype).eps)
@@ -41,8 +43,13 @@ class LazyOperator(LinearOperator, ABC):
     @property
     def products_left(self) -> int:
         """How many more new directions fit in the memory that a lazy matrix may take."""
-        used = self._right.questions.count + self._left.questions.count
-        return machine.lazy_memory() // (sum(self.shape) * self.dtype.itemsize) - used
+        used = sum(rows.count * rows.length for rows in {*self._right, *self._left})
+        each = sum(rows.length for rows in self._right)
+        return (machine.lazy_memory() // self.dtype.itemsize - used) // each
+
+    def conj(self) -> LinearOperator:
+        """So that `A.conj().T @ u` works as it does on an array."""
+        return self.H.T
 
     def gram(self, weights: Array, v: Array) -> Array:
         """A^T diag(weights) A v, shape (d,), for weights and v of moderate size and of this dtype."""
@@ -57,8 +64,9 @@ class LazyOperator(LinearOperator, ABC):
         return self._answer_at_any_scale(u, self._left, self._right)
 
     def _answer_at_any_scale(self, vector: Array, here: Side, there: Side) -> Array:
-        vector = real("a vector times the lazy design", vector).ravel()
-        size = max(float(vector.max()), -float(vector.min())) or 1.0
+        read = numbers if self.dtype.kind == "c" else real
+        vector = read("a vector times the lazy design", vector).ravel()
+        size = float(np.abs(vector).max()) or 1.0
         if not np.isfinite(size):
             raise ValueError("a vector times the lazy design has NaN or infinity")
         return self._answer(np.divide(vector, size).astype(self.dtype, copy=False), here, there) * size
@@ -67,7 +75,7 @@ class LazyOperator(LinearOperator, ABC):
         """The product with a vector, which is used up: known along earlier questions, and drawn elsewhere."""
         weights, remainder = here.questions.project_out(vector)
         product = here.answers.combine(weights)
-        if remainder**2 <= self._rounding**2 * (weights @ weights):
+        if remainder**2 <= self._rounding**2 * np.vdot(weights, weights).real:
             return product
         if self.products_left < 1:
             raise MemoryError(

@@ -1,4 +1,7 @@
-"""The one way in which algorithms see A: products with A and A^T, whatever kind of matrix it is."""
+"""The one way in which algorithms see A: products with A and A^T, whatever kind of matrix it is.
+
+For a complex A, A^T stands for the conjugate transpose.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -9,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from . import machine
-from .inputs import Array, Function, real
+from .inputs import Array, Function, numbers, real, widest
 from .lazy import LazyOperator
 from .seeds import fixed_rng
 
@@ -28,9 +31,10 @@ class ColumnSketch(NamedTuple):
 
 
 class Matrix:
-    """An n x d operator or sparse matrix. Products come back in float64. A is never written to."""
+    """An n x d operator or sparse matrix. Products come back in double precision. A is never written to."""
 
     lazy = False
+    parts = 1  # rows, or columns, that stand for one of the user's
 
     def __init__(self, A: Any, dtype: np.dtype) -> None:
         self._A, self.dtype = A, dtype
@@ -46,7 +50,7 @@ class Matrix:
         if u.ndim == 2 and isinstance(self._A, LinearOperator):  # scipy's own loop hides a missing rmatvec
             return np.column_stack([self.tdot(column) for column in u.T])
         try:
-            return self._product(self._A.T, u)
+            return self._product(self._A.T, u.conj()).conj()
         except NotImplementedError:
             raise ValueError("the LinearOperator A needs rmatvec, the product with its transpose") from None
 
@@ -73,7 +77,7 @@ class Matrix:
         """An estimate of each row's squared norm, shape (n,), from fixed orthonormal probes."""
         gaussian = fixed_rng("row probes").standard_normal((self.d, self.row_degrees))
         probes = np.linalg.qr(gaussian).Q
-        return self.d * np.mean(nonzero(self.rough.dot(probes)) ** 2, axis=1)
+        return self.d * np.mean(np.abs(nonzero(self.rough.dot(probes))) ** 2, axis=1)
 
     @cached_property
     def column_sketch(self) -> ColumnSketch:
@@ -83,8 +87,11 @@ class Matrix:
         return ColumnSketch(products[:, 0], products[:, 1:])
 
     def _product(self, matrix: Any, vector: Array) -> Array:
+        read = numbers if self.dtype.kind == "c" else real
         with np.errstate(all="ignore"):
-            return _finite(real("A", matrix @ vector.astype(self.dtype, copy=False)).astype(float))
+            return _finite(
+                read("A", matrix @ vector.astype(self.dtype, copy=False)).astype(widest(self.dtype))
+            )
 
 
 class Dense(Matrix):
@@ -95,7 +102,8 @@ class Dense(Matrix):
 
     def tdot(self, u: Array) -> Array:
         with np.errstate(all="ignore"):  # BLAS is faster this way round
-            return _finite((u.T.astype(self.dtype, copy=False) @ self._A).T.astype(float))
+            product = u.T.conj().astype(self.dtype, copy=False) @ self._A
+        return _finite(product.T.conj().astype(widest(self.dtype)))
 
     @property
     def row_degrees(self) -> int:
@@ -104,7 +112,7 @@ class Dense(Matrix):
     @cached_property
     def row_powers(self) -> Array:
         with np.errstate(all="ignore"):
-            powers = [np.vecdot(block, block) for _, block in self.rough._blocks(ROUNDED_BLOCK)]
+            powers = [np.vecdot(block, block).real for _, block in self.rough._blocks(ROUNDED_BLOCK)]
         return nonzero(_finite(np.concatenate(powers))).astype(float)
 
     @property
@@ -115,7 +123,7 @@ class Dense(Matrix):
     def _rounded(self) -> "Rounded | None":
         smallest, largest = SINGLE_RANGE
         in_range = smallest < np.abs(self._A[:SAMPLED_ROWS]).max() < largest
-        return Rounded(self._A) if in_range and self.dtype != np.float32 else None
+        return Rounded(self._A) if in_range and self.dtype != _single(self.dtype) else None
 
     def _blocks(self, size: int) -> Iterator[tuple[slice, Array]]:
         """Some rows at a time, of about `size` bytes, in this matrix's precision."""
@@ -126,15 +134,15 @@ class Dense(Matrix):
 
     def _gram_in_one_pass(self, weights: Array) -> Function:
         size = ONE_THREAD_BLOCK if machine.blas_threads() == 1 else THREADED_BLOCK
-        weights = weights.astype(self.dtype)
+        weights = weights.astype(np.finfo(self.dtype).dtype)
 
         def product(v: Array) -> Array:
             v = v.astype(self.dtype, copy=False)
             total = np.zeros(self.d, self.dtype)
             with np.errstate(all="ignore"):
                 for rows, block in self._blocks(size):
-                    total += (weights[rows] * (block @ v)) @ block
-            return _finite(total)
+                    total += (weights[rows] * (block @ v)).conj() @ block
+            return _finite(total.conj())
 
         return product
 
@@ -148,8 +156,8 @@ class Rounded(Dense):
 
     def __init__(self, A: Array) -> None:
         with np.errstate(over="ignore"):
-            held = A.astype(np.float32, order="C") if A.nbytes <= machine.free_memory() else A
-        super().__init__(held, np.dtype(np.float32))
+            held = A.astype(_single(A.dtype), order="C") if A.nbytes <= machine.free_memory() else A
+        super().__init__(held, _single(A.dtype))
 
     def gram(self, weights: Array) -> Function:
         return self._gram_in_one_pass(weights)
@@ -170,14 +178,17 @@ class Lazy(Matrix):
     lazy = True
 
     def gram(self, weights: Array) -> Function:
-        return partial(self._A.gram, weights.astype(self.dtype))
+        return partial(self._A.gram, weights.astype(np.finfo(self.dtype).dtype))
 
     @property
     def products_left(self) -> float:
         return self._A.products_left
 
+    def tdot(self, u: Array) -> Array:
+        return self._product(self._A.H, u)
+
     def _product(self, matrix: Any, vector: Array) -> Array:
-        return (matrix @ vector).astype(float)
+        return (matrix @ vector).astype(widest(self.dtype))
 
 
 class Scaled(Matrix):
@@ -186,6 +197,7 @@ class Scaled(Matrix):
     def __init__(self, unscaled: Matrix, scale: float) -> None:
         super().__init__(unscaled._A, unscaled.dtype)
         self.unscaled, self.scale, self.lazy = unscaled, scale, unscaled.lazy
+        self.n, self.d, self.parts = unscaled.n, unscaled.d, unscaled.parts
 
     def dot(self, v: Array) -> Array:
         return self.unscaled.dot(v) / self.scale
@@ -205,27 +217,28 @@ class Scaled(Matrix):
         return Scaled(self.unscaled.rough, self.scale)
 
 
-class PlusRow(Matrix):
-    """Another Matrix, with one `row` of shape (d,) added to each of its rows."""
+class PlusOuter(Matrix):
+    """Another real Matrix, plus the outer product of a `column`, shape (n,), and a `row`, shape (d,)."""
 
-    def __init__(self, plain: Matrix, row: Array) -> None:
+    def __init__(self, plain: Matrix, column: Array, row: Array) -> None:
         super().__init__(plain._A, plain.dtype)
-        self.plain, self.row = plain, row
+        self.plain, self.column, self.row = plain, column, row
 
     def dot(self, v: Array) -> Array:
-        return self.plain.dot(v) + self.row @ v
+        return self.plain.dot(v) + np.multiply.outer(self.column, self.row @ v)
 
     def tdot(self, u: Array) -> Array:
-        return self.plain.tdot(u) + np.multiply.outer(self.row, u.sum(axis=0))
+        return self.plain.tdot(u) + np.multiply.outer(self.row, self.column @ u)
 
     def gram(self, weights: Array) -> Function:
-        plain, summed, row = self.plain.gram(weights), self.plain.tdot(weights), self.row
-        return lambda v: plain(v) + summed * (row @ v) + row * (summed @ v + weights.sum() * (row @ v))
+        plain, summed, row = self.plain.gram(weights), self.plain.tdot(weights * self.column), self.row
+        total = weights @ self.column**2
+        return lambda v: plain(v) + summed * (row @ v) + row * (summed @ v + total * (row @ v))
 
     @property
     def rough(self) -> Matrix:
         rough = self.plain.rough
-        return self if rough is self.plain else PlusRow(rough, self.row)
+        return self if rough is self.plain else PlusOuter(rough, self.column, self.row)
 
 
 def as_matrix(A: Any) -> Matrix:
@@ -235,13 +248,12 @@ def as_matrix(A: Any) -> Matrix:
     elif hasattr(A, "matvec"):
         A = aslinearoperator(A)
     else:
-        A = real("A", A)
+        A = numbers("A", A)
     if len(A.shape) != 2 or 0 in A.shape:
         raise ValueError(f"A must be an n x d matrix, but has shape {A.shape}")
-    if np.dtype(A.dtype).kind == "c":
-        raise ValueError("A must hold real numbers, not complex ones")
 
-    dtype = np.dtype(np.float32 if A.dtype in (np.float16, np.float32) else float)
+    given = np.dtype(A.dtype)
+    dtype = _single(given) if given in (np.float16, _single(given)) else np.dtype(widest(given))
     if isinstance(A, np.ndarray):
         return Dense(A.astype(dtype, copy=not A.flags.forc), dtype)
     if sparse.issparse(A):
@@ -259,6 +271,10 @@ def nonzero(product: Array) -> Array:
     if not product.any():
         raise ValueError("A is all zero, or its rows cancel under these weights")
     return product
+
+
+def _single(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.complex64 if dtype.kind == "c" else np.float32)
 
 
 def _finite(product: Array) -> Array:

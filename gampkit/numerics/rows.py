@@ -37,12 +37,13 @@ class Rows:
         self.count += 1
 
     def dot(self, vector: Array) -> Array:
-        """The inner product of each row with the vector: from shape (length,) to shape (count,)."""
+        """The inner product of each row, conjugated, with the vector: from shape (length,) to (count,)."""
         if not self._blocks:
             return np.zeros(0, self.dtype)
+        vector = vector.conj()
         if len(self._blocks) == 1:
-            return self._blocks[0] @ vector
-        return np.concatenate([block @ vector for block in self._blocks])
+            return (self._blocks[0] @ vector).conj()
+        return np.concatenate([block @ vector for block in self._blocks]).conj()
 
     def combine(self, weights: Array) -> Array:
         """The weighted sum of the rows: from shape (count,) to shape (length,)."""
@@ -57,10 +58,10 @@ class Rows:
         """Take the span of the orthonormal rows out of a vector of shape (length,), in place."""
         weights = self.dot(vector)
         vector -= self.combine(weights)
-        left = vector @ vector
-        if left < weights @ weights:  # most of it went, so what is left is tainted by rounding
+        left = np.vdot(vector, vector).real
+        if left < np.vdot(weights, weights).real:  # most of it went, so what is left is tainted by rounding
             again = self.dot(vector)
             vector -= self.combine(again)
             weights += again
-            left = vector @ vector
+            left = np.vdot(vector, vector).real
         return Projection(weights, float(np.sqrt(left)))

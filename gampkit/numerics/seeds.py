@@ -14,6 +14,7 @@ STREAMS = (
     "landmarks",
     "column probes",
     "mean row",
+    "row signs",
 )
 
 

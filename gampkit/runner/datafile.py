@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.io.matlab import MatReadError, loadmat, matfile_version
 
-from ..numerics.inputs import Array, vector
+from ..numerics.inputs import Array, numbers, vector
 
 HDF5_FORMAT = 2  # scipy's number for MATLAB's version 7.3, which it does not read
 
@@ -34,7 +34,7 @@ def load(file: str | Path) -> Variables:
     except (OSError, ValueError, EOFError, IndexError, MatReadError, zipfile.BadZipFile) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
     A, y, x = found
-    if x is not None and (x := vector("x", x)).size != np.shape(A)[-1]:
+    if x is not None and (x := vector("x", x, read=numbers)).size != np.shape(A)[-1]:
         raise ValueError(
             f"x has {x.size} entries but A has shape {np.shape(A)}; A is n x d: is it transposed?"
         )

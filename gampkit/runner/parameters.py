@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, TypeAd
 from ..companion.trials import MOST_TRIALS
 from ..model.additive import LinkChannel
 from ..model.channel import Channel
+from ..model.design import read_design
 from ..model.noise_text import read_terms
 from ..model.prior import read_prior
 from ..numerics.formula import Formula
@@ -159,7 +160,8 @@ _KINDS: dict[str, Any] = {
     "priors": Annotated[list[_Prior], _TEXTS],
     "t_linear": _accepted_by(partial(_check_preprocessing, ("optimal", "joint"))),
     "t_spectral": _accepted_by(partial(_check_preprocessing, ("optimal",))),
-    "delta": _Positive,
+    "design": _accepted_by(read_design),
+    **dict.fromkeys(("delta", "photons"), _Positive),
     "deltas": Annotated[list[_Positive], _NUMBERS],
     "dimensions": Annotated[list[_Size], _NUMBERS],
     "shrink": _Count,

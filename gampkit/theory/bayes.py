@@ -4,25 +4,28 @@ With posterior means for f and g, the state is one number: the signal-to-noise r
 """
 
 from dataclasses import dataclass
+from math import atan, exp
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import brentq, minimize_scalar
 
-from ..model.channel import Channel, require_channel
-from ..model.design import DESIGN
-from ..model.prior import Prior, read_prior
+from ..model.channel import Channel
+from ..model.design import read_design
+from ..model.prior import Prior
 from ..model.support import Sharpness
-from ..numerics.inputs import Array
+from ..numerics.inputs import TINY, Array
 from .combination import snr as snr_of
-from .information import information
+from .information import Information, information
 from .prediction import Prediction
 from .public import predict
 
+START_FLOOR = -10.0  # of T_s. It halves the eigen-solve, and costs the start 0.01 of overlap at worst
 EXACT_RECOVERY = 1e-14  # an error below this is zero, for a solver in float64
 NOTHING_KNOWN = 1 - 1e-12  # an error above this is the prior's own
 SETTLED = 1e-10  # relative change of the error in one step
 MAX_STEPS = 10_000  # near a threshold the recursion creeps
 LOG_SNRS = np.linspace(-11, 25, 145)  # from knowing nothing to exact recovery, in quarters
+LOG_DELTAS = -40, 700  # every need lies between these
 UNBOUNDED = 2  # a need that doubles over the lowest unit of log snr grows without bound
 
 
@@ -55,7 +58,12 @@ class BayesLimit:
 
 
 def bayes_state_evolution(
-    channel: Channel, delta: float, *, prior: Prior | str | None = None, start: str = "combined"
+    channel: Channel,
+    delta: float,
+    *,
+    prior: Prior | str | None = None,
+    start: str = "combined",
+    design: str = "gaussian",
 ) -> BayesLimit:
     """The error that `bayes_gamp` makes at each step, as the dimension grows.
 
@@ -69,6 +77,8 @@ def bayes_state_evolution(
         The law of the entries of x. Gaussian by default.
     start : {"combined", "linear", "spectral"}
         The estimate that GAMP starts from.
+    design : {"gaussian", "orthogonal", "complex", "unitary"}
+        The law of A, as in `predict`.
 
     Returns
     -------
@@ -81,12 +91,11 @@ def bayes_state_evolution(
     >>> print(limit.mse[[0, -1]].round(3))
     [0.611 0.514]
     """
-    return bayes_limit(predict(channel, delta, prior=prior, floor="auto"), start)
+    return bayes_limit(predict(channel, delta, prior=prior, floor=START_FLOOR, design=design), start)
 
 
 def bayes_limit(limit: Prediction, start: str) -> BayesLimit:
     """The step of `algorithms/message_passing.py`, with each mean over entries replaced by its limit."""
-    delta, c = limit.delta, DESIGN.c(limit.delta)
     snr = snr_of(limit.start(start).rho)
     mse = [limit.prior.mmse(snr)]
     if mse[0] > NOTHING_KNOWN and limit.preprocessing.even:  # nothing breaks the symmetry, so it never moves
@@ -94,18 +103,24 @@ def bayes_limit(limit: Prediction, start: str) -> BayesLimit:
 
     s = information(limit.channel)
     while not _settled(mse) and len(mse) <= MAX_STEPS:
-        nu = mse[-1] / (1 - c / delta * snr * mse[-1])
-        s_nu = s(nu)
-        snr = delta * s_nu / (1 - c * nu * s_nu)
+        snr = _next_snr(s, snr, mse[-1], limit.delta, limit.c)
         mse.append(limit.prior.mmse(snr))
     return BayesLimit(np.array(mse), _settled(mse))
+
+
+def _next_snr(s: Information, snr: float, m: float, delta: float, c: float) -> float:
+    nu = m / max(1 - c / delta * snr * m, m, TINY)
+    s_nu = s(nu)
+    return delta * s_nu / max(1 - c * nu * s_nu, EXACT_RECOVERY / 10)  # at 0, y and A give x exactly
 
 
 def _settled(mse: list[float]) -> bool:
     return mse[-1] < EXACT_RECOVERY or (len(mse) > 1 and abs(mse[-2] - mse[-1]) < SETTLED * mse[-1])
 
 
-def recovery_threshold(channel: Channel, *, prior: Prior | str | None = None) -> float:
+def recovery_threshold(
+    channel: Channel, *, prior: Prior | str | None = None, design: str = "gaussian"
+) -> float:
     """The number of measurements for each unknown above which `bayes_gamp` finds x exactly.
 
     Parameters
@@ -114,6 +129,8 @@ def recovery_threshold(channel: Channel, *, prior: Prior | str | None = None) ->
         How each measurement comes from its entry of A @ x.
     prior : Prior or str, optional
         The law of the entries of x. Gaussian by default.
+    design : {"gaussian", "orthogonal", "complex", "unitary"}
+        The law of A, as in `predict`.
 
     Returns
     -------
@@ -125,8 +142,8 @@ def recovery_threshold(channel: Channel, *, prior: Prior | str | None = None) ->
     >>> round(gk.recovery_threshold(gk.LinkChannel("abs(g)")), 3)  # real phase retrieval
     1.128
     """
-    require_channel(channel)
-    prior = read_prior(prior)
+    law = read_design(design)
+    channel, prior = law.channel(channel), law.prior(prior)
     # Edges can tell the point masses of a prior apart, but only an exact y pins down a continuous part.
     if channel.sharpness < (Sharpness.EDGES if prior.discrete else Sharpness.EXACT):
         return np.inf
@@ -134,8 +151,14 @@ def recovery_threshold(channel: Channel, *, prior: Prior | str | None = None) ->
 
     def needed(log_snr: float) -> float:
         """The delta at which this snr is a fixed point. Above the largest, every snr grows."""
-        snr = np.exp(log_snr)
-        return snr / s(prior.mmse(snr))
+        snr = exp(log_snr)
+        m = prior.mmse(snr)
+
+        def growth(log_delta: float) -> float:
+            delta = exp(log_delta)
+            return atan(_next_snr(s, snr, m, delta, law.c(delta)) / snr - 1)  # bounded, for the root finder
+
+        return exp(brentq(growth, *LOG_DELTAS)) if law.c(1) else snr / s(m)
 
     needs = np.array([needed(log_snr) for log_snr in LOG_SNRS])
     worst = int(np.argmax(needs))

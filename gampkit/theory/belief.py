@@ -49,19 +49,20 @@ class BeliefQuadrature:
         mass = np.bincount(back, law.p)
         self.y, self.mass = y[mass > LEAST_MASS], mass[mass > LEAST_MASS]
         self.posterior = channel.posterior(self.y, accuracy)
+        self.field = channel.field
         self.panelling, self.reach = panelling, accuracy.reach
         self.margin = int(np.ceil(accuracy.reach / panelling.width))  # panels on each side of a window's end
 
     def __call__(self, nu: float, m: float) -> BeliefNodes:
         """The nodes at nu. m = 1 - nu is passed too, since either may be tiny."""
-        step = self.panelling.width * np.sqrt(m * nu)  # P | G is N(m G, m nu)
+        step = self.panelling.width * np.sqrt(m * nu / self.field.parts)  # P | G is N(m G, m nu)
         panels = _within(self._panels(m / step), self.reach * np.sqrt(m) / step)
         nodes = on_panels(gauss(self.panelling.order), panels.lo * step, panels.hi * step)
         p = nodes.points.ravel()
         rows = np.repeat(panels.rows, self.panelling.order)
 
         given = self.posterior(p, nu, rows)
-        logs = given.log_mass + np.log(nodes.weights.ravel()) - p * p / (2 * m)
+        logs = given.log_mass + np.log(nodes.weights.ravel()) + self.field.log_density(p, m)
         starts = np.searchsorted(rows, np.arange(self.y.size))
         weights = np.exp(logs - np.maximum.reduceat(logs, starts)[rows])
         weights *= (self.mass / np.add.reduceat(weights, starts))[rows]
@@ -77,7 +78,7 @@ class BeliefQuadrature:
         around = np.arange(-self.margin, self.margin + 1)
         inside = np.round(lo + (hi - lo) * np.linspace(0, 1, around.size))
         breaks = np.concatenate([first + around, last + around, inside], axis=2).reshape(self.y.size, -1)
-        breaks.sort(axis=1)
+        breaks = np.sort(np.maximum(breaks, self.field.least), axis=1)
 
         rows, cells = np.nonzero(np.diff(breaks))
         a, b = breaks[rows, cells], breaks[rows, cells + 1]

@@ -18,7 +18,7 @@ from ..model.prior import Prior
 from ..numerics.inputs import Array
 from .law import PreprocessedLaw
 from .linear import LinearLimit
-from .spectral import SpectralLimit, Z
+from .spectral import SpectralLimit, Z_of
 
 
 class Weights(NamedTuple):
@@ -41,7 +41,9 @@ class Combination(NamedTuple):
     rho: float  # rho_c, its overlap
 
 
-def cosine(law: PreprocessedLaw, linear: LinearLimit, spectral: SpectralLimit) -> float:
+def cosine(
+    law: PreprocessedLaw, linear: LinearLimit, spectral: SpectralLimit, delta: float, c: float
+) -> float:
     """q: what the two estimators share through the signal, plus the covariance of their noises.
 
     (157) gives the noises' correlation as mu~ E[Z_L Z G]/(beta~ sigma~ sqrt(E[Z_L^2])), where ~ marks the
@@ -50,10 +52,10 @@ def cosine(law: PreprocessedLaw, linear: LinearLimit, spectral: SpectralLimit) -
     """
     if linear.rho == 0 or spectral.rho == 0:
         return 0.0
-    E, G, Z_L = law.E, law.m1, law.z_l
+    E, G, Z_L, Z = law.E, law.m1, law.z_l, Z_of(law, spectral.lambda_star, c)
 
-    covariance = spectral.rho * E(Z_L * Z(law.z_s, spectral.lambda_star) * G) / linear.norm
-    return linear.rho * spectral.rho + covariance
+    covariance = spectral.rho * E(Z_L * Z * G) / linear.norm
+    return (1 - c / delta) * (linear.rho * spectral.rho + covariance)
 
 
 def noise_covariance(rho_L: float, rho_s: float, q: float) -> Array:

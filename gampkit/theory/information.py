@@ -43,7 +43,8 @@ class Information:
             logs.insert(0, log_s(logits[0]))
         self._ends = logits[0], logits[-1]
         self._spline = make_interp_spline(logits, logs, k=SPLINE_DEGREE)
-        self._low_slope, self._high_slope = (np.diff(logs) / np.diff(logits))[[0, -1]]
+        slopes = np.diff(logs) / np.diff(logits)
+        self._low_slope, self._high_slope = slopes[0], slopes[-1].round()  # s is smooth at nu = 1
 
     def __call__(self, nu: float) -> float:
         logit = np.log(max(nu, TINY) / max(1 - nu, TINY))

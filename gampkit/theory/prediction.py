@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..model.channel import Channel
+from ..model.design import Design
 from ..model.prior import Prior
 from ..numerics.inputs import TINY, Array, real
 from .combination import LINEAR, SPECTRAL, Weights, bayes_overlap, best_combination, cosine
@@ -56,10 +57,14 @@ class Prediction:
     lambda_star : float
         The paper's lambda*; NaN below the spectral threshold.
     up_to_sign : bool
-        Whether x and -x give the same data, so that no estimator can tell them apart.
+        Whether x and -x give the same data, so that no estimator can tell them apart. On a complex
+        design that is always so, and for any phase.
+    design : str
+        The law of A that these limits are for.
     """
 
     delta: float
+    design: Design
     linear: float
     spectral: float
     combined: float
@@ -77,6 +82,11 @@ class Prediction:
     @property
     def channel(self) -> Channel:
         return self.preprocessing.channel
+
+    @property
+    def c(self) -> float:
+        """The design's constant."""
+        return self.design.c(self.delta)
 
     @property
     def theta(self) -> float:
@@ -187,7 +197,8 @@ class Prediction:
     def summary(self, *lines: str, sign_probability: float = 1.0) -> str:
         """The printed form of a result under this model."""
         if self.up_to_sign:
-            lines += ("x is known only up to sign: the link is even and the prior symmetric",)
+            hidden = self.design.field.ambiguity
+            lines += (f"x is known only up to {hidden}: the link is even and the prior symmetric",)
         elif sign_probability < SURE_SIGN:
             lines += (
                 f"x is known only up to sign: this one is right with probability {sign_probability:.2f}",
@@ -196,29 +207,32 @@ class Prediction:
 
     def __repr__(self) -> str:
         return self.summary(
-            f"Prediction for {self.channel} at delta = {self.delta:g}",
+            f"Prediction for {self.channel} at delta = {self.delta:g}{self.design.aside}",
             f"overlaps: {self.describe_overlaps()}",
             f"best combination {self.describe_weights()}, where xL and xs have cosine q = {self.q:.4f}",
             f"top eigenvalue {self.top_eigenvalue:.4f}, bulk edge {self.bulk_edge:.4f}",
         )
 
 
-def prediction(preprocessing: Preprocessing, delta: float, prior: Prior) -> Prediction:
+def prediction(preprocessing: Preprocessing, delta: float, prior: Prior, design: Design) -> Prediction:
     """The limits, with T_L tuned if that was asked for, and flipped if its overlap would be negative."""
-    law = preprocessing.law
-    spectral = spectral_limit(law, delta)
+    law, c = preprocessing.law, design.c(delta)
+    if preprocessing.joint and c:
+        raise ValueError(f"joint tuning has no theory on the {design} design: use the optimal t_linear")
+    spectral = spectral_limit(law, delta, c)
 
     tuning = joint_tuning(law, delta, spectral) if preprocessing.joint else Tuning()
     if law.E(tuning(law.z_l, law.z_s, spectral.lambda_star) * law.m1) < 0:
         tuning = tuning.flipped()
     law = replace(law, z_l=tuning(law.z_l, law.z_s, spectral.lambda_star))
-    linear = linear_limit(law, delta)
+    linear = linear_limit(law, delta, c)
 
-    q = cosine(law, linear, spectral)
+    q = cosine(law, linear, spectral, delta, c)
     best = best_combination(linear.rho, spectral.rho, q)
     rho_c = min(best.rho, ALMOST_ONE)
     return Prediction(
         delta=delta,
+        design=design,
         linear=linear.rho,
         spectral=spectral.rho,
         combined=rho_c,

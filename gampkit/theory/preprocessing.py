@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.channel import Channel, require_channel
+from ..model.channel import Channel
 from ..numerics.formula import Formula, require_elementwise
 from ..numerics.inputs import Array, number
 from ..numerics.pieces import REACH
@@ -98,7 +98,6 @@ _remembered = functools.lru_cache(REMEMBERED)(Preprocessing)
 
 def prepare(channel: Channel, t_linear: Choice, t_spectral: Choice, floor: Floor) -> Preprocessing:
     """The preprocessing that a user asks for. It is remembered, so a curve over delta integrates once."""
-    require_channel(channel)
     t_linear, t_spectral = _read_choice("t_linear", t_linear), _read_choice("t_spectral", t_spectral)
     arguments = channel, t_linear, t_spectral, _read_floor(floor, t_spectral)
     if not isinstance(t_linear, Hashable) or not isinstance(t_spectral, Hashable):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..model.channel import Channel, require_channel
+from ..model.design import read_design
 from ..model.prior import Prior, read_prior
 from ..numerics.formula import require_elementwise
 from ..numerics.inputs import Array, count, number, positive
@@ -32,6 +33,7 @@ def predict(
     t_linear: Choice = "optimal",
     t_spectral: Choice = "optimal",
     floor: Floor = None,
+    design: str = "gaussian",
 ) -> Prediction:
     """How well the linear and spectral estimators, and their combinations, do as the dimension grows.
 
@@ -55,6 +57,10 @@ def predict(
     floor : float or "auto", optional
         The least spectral weight, such as -10. "auto" is what `estimate` uses, and costs under 0.001 of
         overlap.
+    design : {"gaussian", "orthogonal", "complex", "unitary"}
+        The law of A. The first is the paper's. "orthogonal" has orthogonal columns, as whitened data do, or
+        orthogonal rows if delta < 1. The last two are the complex forms of those: the link must be even, and
+        sees |G|, and the prior must have no mean.
 
     Returns
     -------
@@ -73,11 +79,15 @@ def predict(
       best combination 0.735 xL + 0.353 xs, where xL and xs have cosine q = 0.6454
       top eigenvalue 1.0000, bulk edge 0.9270
     """
-    delta, prior = positive("delta", delta), read_prior(prior)
-    return prediction(prepare(channel, t_linear, t_spectral, floor), delta, prior)
+    delta, law = positive("delta", delta), read_design(design)
+    return prediction(
+        prepare(law.channel(channel), t_linear, t_spectral, floor), delta, law.prior(prior), law
+    )
 
 
-def spectral_threshold(channel: Channel, *, t_spectral: Choice = "optimal", floor: Floor = None) -> float:
+def spectral_threshold(
+    channel: Channel, *, t_spectral: Choice = "optimal", floor: Floor = None, design: str = "gaussian"
+) -> float:
     """The number of measurements for each unknown below which the spectral estimator is a mere guess.
 
     Parameters
@@ -88,6 +98,8 @@ def spectral_threshold(channel: Channel, *, t_spectral: Choice = "optimal", floo
         The weight of a row as a function of its y, as in `predict`.
     floor : float or "auto", optional
         Clips those weights from below.
+    design : {"gaussian", "orthogonal", "complex", "unitary"}
+        The law of A, as in `predict`.
 
     Returns
     -------
@@ -99,7 +111,8 @@ def spectral_threshold(channel: Channel, *, t_spectral: Choice = "optimal", floo
     >>> round(gk.spectral_threshold(gk.LinkChannel("abs(g)")), 6)  # real phase retrieval
     0.5
     """
-    return threshold(prepare(channel, "optimal", t_spectral, floor).law)
+    law = read_design(design)
+    return threshold(prepare(law.channel(channel), "optimal", t_spectral, floor).law, law.c(np.inf))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

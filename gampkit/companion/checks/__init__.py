@@ -1,6 +1,7 @@
 """Each limit of Section 5 as a measurement that can fail. Every function here returns rows of one table."""
 
 from .bayes import BAYES_MODELS, bayes_checks
+from .designs import DESIGN_MODELS, design_checks
 from .exact import identity_checks, recursion_checks
 from .figure import exact_figure, ladder_figure
 from .iteration import lemma6_checks, state_checks
@@ -12,11 +13,13 @@ from .verdict import CheckFailure, require
 
 __all__ = [
     "BAYES_MODELS",
+    "DESIGN_MODELS",
     "MODELS",
     "CheckFailure",
     "Ladder",
     "Model",
     "bayes_checks",
+    "design_checks",
     "exact_figure",
     "identity_checks",
     "ladder_figure",

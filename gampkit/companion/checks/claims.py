@@ -41,6 +41,9 @@ IN_WORDS = {
     "Theorem 1": "overlaps, $q$, the best weight and the joint law",
     "joint tuning": "its overlap and its gain",
     "Bayes GAMP": "error of the first steps and of the last",
+    "orthogonal design": "Theorem 1 and GAMP's first steps, with $c = 1$",
+    "complex design": "the spectral estimator and GAMP's first steps",
+    "unitary design": "the same, with $c = 1$",
 }
 
 UNCHECKED = {

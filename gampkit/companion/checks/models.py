@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.additive import LinkChannel
+from ...model.design import Design, read_design
 from ...model.prior import read_prior
 from ...numerics.inputs import Array
 from ...theory.prediction import Prediction
@@ -40,17 +41,21 @@ class Model:
     Parameters
     ----------
     link, noise_std
-        As in `LinkChannel`. Both estimators must overlap with x.
+        As in `LinkChannel`. On the paper's design, both estimators must overlap with x.
     prior : Prior or str
     delta : float
+    design : str
     """
 
-    def __init__(self, link: str, prior: str, noise_std: float = 0.2, delta: float = 3.0) -> None:
-        self.name, self.delta = f"{link}; {prior}", delta
+    def __init__(
+        self, link: str, prior: str, noise_std: float = 0.2, delta: float = 3.0, design: str = "gaussian"
+    ) -> None:
+        self.delta, self.design = delta, read_design(design)
+        self.name = f"{link}; {prior}{self.design.aside}"
         self.title = typeset.model(link, noise_std, delta, prior)
         self.channel, self.prior = LinkChannel(link, noise_std), read_prior(prior)
-        self._optimal = predict(self.channel, delta)
-        if not (self._optimal.linear and self._optimal.spectral):
+        self._optimal = predict(self.channel, delta, design=design)
+        if self.design == Design.GAUSSIAN and not (self._optimal.linear and self._optimal.spectral):
             raise ValueError(f"the proof needs both estimators to overlap with x, but here: {self._optimal}")
 
     def __str__(self) -> str:
@@ -59,11 +64,12 @@ class Model:
     def t_spectral(self, y: Array) -> Array:
         return np.clip(self._optimal.t_spectral(y), *CLIP)
 
-    def limit(self, delta: float | None = None) -> Prediction:
-        return predict(self.channel, delta or self.delta, prior=self.prior, t_spectral=self.t_spectral)
+    def limit(self, delta: float | None = None, design: str | None = None) -> Prediction:
+        delta, design = delta or self.delta, design or self.design
+        return predict(self.channel, delta, prior=self.prior, t_spectral=self.t_spectral, design=design)
 
     def power_method(self, scale: float = 1.0, sign: int = 1) -> PowerMethod:
         return PowerMethod(self.channel, self.delta, t_spectral=self.t_spectral, scale=scale, sign=sign)
 
     def setting(self, d: int, delta: float | None = None) -> Setting:
-        return Setting(self.channel, delta or self.delta, d, prior=self.prior)
+        return Setting(self.channel, delta or self.delta, d, prior=self.prior, design=self.design)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...algorithms.combination import TOL, Pair
 from ...algorithms.spectral import spectral_estimate
+from ...model.recognised import Recognised
 from ...model.simulate import Data, overlap
 from ...numerics.lanczos import Stop
 from ...numerics.matrix import as_matrix
@@ -38,7 +39,7 @@ def theorem_checks(models: Sequence[Model], ladder: Ladder) -> pd.DataFrame:
 
 def _theorem_trial(case: Case, data: Data) -> Iterator[Measure]:
     limit, x = case.theory, data.x
-    pair = Pair(as_matrix(data.A), data.y, limit)
+    pair = Pair(Recognised(data.A), data.y, limit)
     overlaps = {
         "rho_L": (limit.linear, overlap(pair.linear, x)),
         "rho_s": (limit.spectral, overlap(pair.spectral, x)),
