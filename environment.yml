@@ -14,6 +14,7 @@ dependencies:
   - psutil=7.2
   - tqdm=4.70
   - pandas=3.0
+  - charset-normalizer=3
   - matplotlib-base=3.11
   - pillow=12.3
   - papermill=2.7

@@ -2,7 +2,7 @@
 
 An unknown x of d entries is seen through n measurements y, one for each entry of A @ x. A *channel* says how
 each y comes from its entry. `predict` says how well x can be found, `simulate` makes data, `estimate` and
-`bayes_gamp` find x, and `sweep` and `plot` set trials beside the theory.
+`bayes_gamp` find x, and `sweep` and `plot` set trials beside the theory. `learn` finds x with no channel.
 
 This is a companion to Mondelli, Thrampoulidis and Venkataramanan, "Optimal Combination of Linear and Spectral
 Estimators for Generalized Linear Models" (2022). Numbers in brackets are that paper's equations. Examples
@@ -12,6 +12,7 @@ assume `import gampkit as gk` and `import numpy as np`.
 from .algorithms.bayes_gamp import bayes_gamp
 from .algorithms.convergence import ConvergenceWarning
 from .algorithms.estimate import diagnose, estimate
+from .algorithms.learning.learn import learn
 from .algorithms.misfit import MisfitError
 from .algorithms.public import gamp, linear_estimator, spectral_estimator
 from .companion.plots import plot
@@ -46,6 +47,7 @@ __all__ = [
     "diagnose",
     "estimate",
     "gamp",
+    "learn",
     "linear_estimator",
     "overlap",
     "plot",

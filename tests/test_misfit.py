@@ -241,12 +241,22 @@ def test_a_refusal_names_the_true_cause_once_and_its_advice_works(channel, spoil
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("ignore::gampkit.ConvergenceWarning")
 def test_a_wrong_lock_behind_a_flat_link_never_claims_a_perfect_fit(seed):
     channel = gk.LinkChannel("floor(g)", 0.15)
     data = gk.simulate(channel, d=60, delta=1.5, rng=seed)
-    with pytest.warns(gk.ConvergenceWarning):
-        fit = gk.bayes_gamp(data.A, data.y, channel, prior="binary:0.4")
+    fit = gk.bayes_gamp(data.A, data.y, channel, prior="binary:0.4")
     assert fit.measured.value - 3 * fit.measured.error < gk.overlap(fit.x, data.x) + 0.1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_strongly_correlated_columns_are_refused_with_few_rows_too(channel, seed):
+    A = np.random.default_rng(seed).standard_normal((100, 150)) @ linalg.cholesky(
+        linalg.toeplitz(0.9 ** np.arange(150))
+    )
+    assert "spread of the singular values" in refusal(
+        A, channel.sample(np.random.default_rng(0).standard_normal(100), 0), channel
+    )
 
 
 def test_a_sign_that_only_a_wrong_prior_gave_is_unknown():

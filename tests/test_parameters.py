@@ -130,7 +130,7 @@ def sparse_73(path, variables):
 )
 def test_files_as_people_save_them(name, save, tmp_path):
     save(tmp_path / name, VARIABLES)
-    matrix, y, x = datafile.load(tmp_path / name)
+    matrix, y, x, _ = datafile.load(tmp_path / name)
     assert np.array_equal(matrix.toarray() if sparse.issparse(matrix) else matrix, A)
     assert (y.tolist(), x.tolist()) == (list(range(6)), [1] * 4)
 
@@ -147,7 +147,7 @@ def test_only_version_7_3_needs_another_package(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
-        ({"X": A, "y": A[:, 0]}, "no variable A, only X, y"),
+        ({"M": A, "y": A[:, 0]}, "no variable A or X, only M, y"),
         (VARIABLES | {"A": np.array([{}], object)}, "pickle"),
         (VARIABLES | {"A": A.T}, "transposed"),
     ],

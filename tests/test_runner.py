@@ -32,7 +32,7 @@ def test_every_notebook_runs_in_its_quick_form(command, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["build"]
     assert {path.stem for path in folder.glob("*.csv")} == {
         "checks",
-        *(w for n in NOTEBOOKS for w in n.writes),
+        *(w for n in NOTEBOOKS for w in n.writes if w != "11_link"),  # that needs a file
     }
     gallery = (folder / "README.md").read_text(encoding="utf-8")
     assert all(

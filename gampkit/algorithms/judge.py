@@ -15,7 +15,7 @@ from ..numerics.seeds import fixed_rng
 from .combination import Pair
 from .iteration import Progress
 from .measure import CLEAR, Measured, View, echo, view_of
-from .misfit import CHANCE, HARMLESS, prior_tests
+from .misfit import CHANCE, HARMLESS, TRY_LEARN, prior_tests
 from .outliers import blame_far_rows, blame_rows, surprising_rows
 
 FAILED_RATIO = 2  # residuals with this many times their expected mean square are a failed fit
@@ -172,4 +172,4 @@ def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candida
     suspects = "its link or its noise" if prior.is_gaussian else f"its link, its noise or the prior {prior}"
     advice = channel.advise(y, pair.field.seen(A.dot(last.belief.x)), last.step.noise_ratio, A.delta)
     stuck = ", or the run got stuck, as it can with so few unknowns" if A.d < FEW_UNKNOWNS else ""
-    return f"For {channel}, {suspects} is wrong{stuck}. {advice}".rstrip(". ")
+    return f"For {channel}, {suspects} is wrong{stuck}. {TRY_LEARN}. {advice}".rstrip(". ")

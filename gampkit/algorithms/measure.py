@@ -51,6 +51,12 @@ class Discs(NamedTuple):
     radius: Array
 
 
+def read_level(level: float) -> float:
+    if not 0 < number("level", level) < 1:
+        raise ValueError(f"level is a share between 0 and 1, such as 0.95, not {level}")
+    return level
+
+
 def echo(eta: float, share: float = 1.0) -> float:
     """K: what an iteration adds to the error, if it feeds back eta of its noise and is this share of v."""
     eta = min(eta, MOST_FEEDBACK)
@@ -124,8 +130,7 @@ class View:
 
     def interval(self, level: float, mu: float | None = None, unit: float = 1.0) -> Interval | Discs:
         """They cover this share of the entries of x/unit. mu may be given."""
-        if not 0 < number("level", level) < 1:
-            raise ValueError(f"level is a share between 0 and 1, such as 0.95, not {level}")
+        level = read_level(level)
         if self.power == 0:  # all that is known is mean(x^2) = 1, so this is Chebyshev's bound
             centre, half = self.v, 1 / sqrt(1 - level) / unit
         else:

@@ -22,7 +22,11 @@ from .outliers import blame_far_rows
 CHANCE = 4.8  # standard errors: clean data pass all but once in a million times
 HARMLESS = 0.05  # of overlap
 SKEW = 20  # times 1/d and 1/n: at small sizes, chance has a longer tail than a Gaussian's
-UNRELATED = "y has more noise than stated, or another or a flatter link, or is not in the order of A's rows"
+TRY_LEARN = "If nobody knows the channel, use gk.learn"
+UNRELATED = (
+    "y has more noise than stated, or another or a flatter link, or is not in the order of A's rows. "
+    f"{TRY_LEARN}"
+)
 
 REFERENCE_SIZE, REFERENCE_STRIDE = 2**16, 64  # the channel's law is compared at a thousand quantiles
 HARMLESS_DISTANCE = 0.03
@@ -76,7 +80,7 @@ def distance_from_law(pair: Pair) -> FitTest:
     seen, expected = ("[{:.3g}, {:.3g}]".format(*_middle(sample)) for sample in (y, law))
     cause = (
         f"y is in other units, or has other labels, another link or other noise than {channel}: "
-        f"its middle 90% spans {seen}, where the channel gives {expected} for A x ~ N(0, 1)"
+        f"its middle 90% spans {seen}, where the channel gives {expected} for A x ~ N(0, 1). {TRY_LEARN}"
     )
     if pair.limit.c:
         cause += ". Or A x is not Gaussian: a transform with no random mask leaves an image's structure in it"

@@ -26,9 +26,10 @@ STEPS = 4  # of Golub-Kahan: enough for one large singular value to surface
 LEAST_SQUARE = 1e-30  # for a matrix whose rank runs out
 
 _REPEATED = "A has repeated rows; keep one of each"
-_CORRELATED = (
+CORRELATED = (
     "A has uneven or correlated columns. Divide each column by its standard deviation, "
-    "or multiply A by the inverse square root of the columns' true covariance"
+    "or multiply A by the inverse square root of the columns' true covariance. If nobody knows it, "
+    "use gk.learn"
 )
 
 
@@ -42,7 +43,7 @@ def tests_of_entries(A: Matrix, suspect: bool) -> tuple[list[FitTest], list[FitT
 
 def spectrum_tests(A: Matrix) -> list[FitTest]:
     """Whether the singular values spread no more than those of an i.i.d. matrix."""
-    return _exact_spectrum(A) if min(A.n, A.d) < FEW * A.parts else _sketched_spectrum(A)
+    return exact_spectrum(A) if min(A.n, A.d) < FEW * A.parts else _sketched_spectrum(A)
 
 
 def circularity(A: Matrix) -> FitTest:
@@ -104,18 +105,20 @@ def _others(found: Array) -> str:
     return f", and {found.size - 1} more are like it" if found.size > 1 else ""
 
 
-def _exact_spectrum(A: Matrix) -> list[FitTest]:
+def exact_spectrum(A: Matrix) -> list[FitTest]:
     """John's test of sphericity, on the shorter side."""
     k, m = min(A.n, A.d), max(A.n, A.d)
     if k == A.parts:
         return []
     thin = A.dot(np.eye(k)) if A.d == k else A.tdot(np.eye(k))
-    eigenvalues = np.linalg.eigvalsh(thin.T @ thin)
-    variance = float(eigenvalues.var() / eigenvalues.mean() ** 2)
+    gram = thin.T @ thin
+    variance = float(
+        k * np.sum((gram / gram.trace()) ** 2) - 1
+    )  # of its eigenvalues, over their mean squared
     degrees = k * (k + 2 - A.parts) / (2 * A.parts) - 1  # of the chi-square that m k variance/(2 parts) is
     long_tail = 1 + 1 / m**0.5  # at small m
     most = HARMLESS_COLUMNS + 2 * A.parts * chdtri(degrees, RARE) / (m * k) * long_tail
-    return [FitTest("column spread", variance, most, _CORRELATED)]
+    return [FitTest("column spread", variance, most, CORRELATED)]
 
 
 def _sketched_spectrum(A: Matrix) -> list[FitTest]:
@@ -124,14 +127,14 @@ def _sketched_spectrum(A: Matrix) -> list[FitTest]:
     squares = _bidiagonal(A)
     diagonal, beside = squares.sum(axis=0) / degrees.sum(axis=0)
     bound = 1 + HARMLESS_COLUMNS * A.delta + np.expm1(CHANCE_COLUMNS * np.sqrt(1 / A.n + 1 / A.d))
-    spread = FitTest("column spread", beside / diagonal, bound, _CORRELATED)
+    spread = FitTest("column spread", beside / diagonal, bound, CORRELATED)
 
     entries = (squares / degrees / (squares.sum() / degrees.sum())).ravel()
     bounds = (1 + HARMLESS_ENTRY + CHANCE_ENTRY / np.sqrt(degrees) + SKEW_ENTRY / degrees).ravel()
     worst = np.argmax(entries / bounds)
     return [
         spread,
-        FitTest("largest bidiagonal entry", entries[worst], bounds[worst], _CORRELATED),
+        FitTest("largest bidiagonal entry", entries[worst], bounds[worst], CORRELATED),
     ]
 
 

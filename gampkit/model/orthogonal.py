@@ -10,6 +10,7 @@ from ..numerics.lanczos import Stop, lanczos
 from ..numerics.matrix import Matrix, nonzero
 from ..numerics.seeds import fixed_rng
 from .fit_test import RARE, FitTest
+from .iid import CORRELATED
 
 HARMLESS_SPREAD = 0.05  # times delta: to misjudge the constant c by this much costs about 0.01 of overlap
 HALF_WAY = 0.5
@@ -38,6 +39,7 @@ class Spread(NamedTuple):
     mean: float
     share: float  # their variance, as a share of an i.i.d. matrix's
     least: float  # the share that chance can leave an i.i.d. matrix
+    most: float  # and the share that it can give one
     harmless: float
 
     @property
@@ -45,9 +47,12 @@ class Spread(NamedTuple):
         return self.share < min(self.least, self.harmless, HALF_WAY)
 
     @property
-    def test(self) -> FitTest:
+    def tests(self) -> list[FitTest]:
         """For a matrix that is not orthogonal."""
-        return FitTest("orthogonality", max(1 - self.share, 0), 1 - self.least + self.harmless, _BETWEEN)
+        return [
+            FitTest("orthogonality", max(1 - self.share, 0), 1 - self.least + self.harmless, _BETWEEN),
+            FitTest("spread of the singular values", self.share, self.most + self.harmless, CORRELATED),
+        ]
 
 
 def spread_of(A: Matrix) -> Spread:
@@ -57,9 +62,10 @@ def spread_of(A: Matrix) -> Spread:
     image = nonzero(_gram(A)(probe))
     mean = float(probe @ image)
     if short == 0:  # one row or one column is no evidence
-        return Spread(mean, share=1, least=0, harmless=0)
+        return Spread(mean, share=1, least=0, most=1, harmless=0)
     rest = np.linalg.norm(image / mean - probe)
-    return Spread(mean, rest**2 * long / short, fdtri(short, long, RARE), HARMLESS_SPREAD * max(A.delta, 1))
+    least, most = fdtri(short, long, [RARE, 1 - RARE])
+    return Spread(mean, rest**2 * long / short, least, most, HARMLESS_SPREAD * max(A.delta, 1))
 
 
 def orthogonal_tests(A: Matrix) -> list[FitTest]:

@@ -20,10 +20,12 @@ USUAL_SCALE = 5  # standard errors; an estimated scale this near to a usual one 
 class Recognised:
     """`given` is the matrix itself, and `in_pairs` the real form on which the algorithms work.
 
-    A matrix whose `law` is told, or a lazy one, was drawn from that law, and is taken as it is.
+    A matrix whose `law` is told, or a lazy one, was drawn from that law, and is taken as it is: as
+    `centred`, if that is told too.
     """
 
-    def __init__(self, A: Any, law: Design | None = None) -> None:
+    def __init__(self, A: Any, law: Design | None = None, centred: bool = False) -> None:
+        self._known_to_be_centred = centred
         self.given = as_matrix(A)
         self.in_pairs = in_pairs(self.given)
         self._drawn = self.given.lazy or law is not None
@@ -53,7 +55,9 @@ class Recognised:
     @cached_property
     def centred(self) -> bool:
         """A complex design has no linear estimator, and loses nothing by it."""
-        return not self._drawn and self.in_pairs is self.given and is_centred(self.given)
+        if self._drawn:
+            return self._known_to_be_centred
+        return self.in_pairs is self.given and is_centred(self.given)
 
     @cached_property
     def uncentred(self) -> Matrix:
@@ -74,7 +78,7 @@ class Recognised:
         own = (
             orthogonal_tests(A.rough)
             if self.law.orthogonal
-            else [self._spread.test, *spectrum_tests(A.rough)]
+            else [*self._spread.tests, *spectrum_tests(A.rough)]
         )
         suspect = not all(test.passed for test in own)
         specific, vague = tests_of_entries(self.in_pairs, suspect)

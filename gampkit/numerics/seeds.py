@@ -15,6 +15,8 @@ STREAMS = (
     "column probes",
     "mean row",
     "row signs",
+    "folds",
+    "held-out rows",
 )
 
 

@@ -33,7 +33,9 @@ class Notebook:
             ) from None
         self.quick: dict[str, Any] = content["metadata"].get("gampkit", {}).get("quick", {})
         self.title = "".join(sources[:1]).partition("\n")[0].lstrip("# ")
-        self.writes: list[str] = re.findall(r"""\.save\(\s*["']([\w-]+)["']""", "\n".join(sources))
+        self.writes: list[str] = list(
+            dict.fromkeys(re.findall(r"""\.save\(\s*["']([\w-]+)["']""", "\n".join(sources)))
+        )
         self.has_run = any(re.search(r"\bRun\(", source) for source in sources)
 
 

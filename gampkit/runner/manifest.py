@@ -52,6 +52,17 @@ class Manifest(BaseModel):
         if self.pages.pop(notebook, None) is not None:
             del self.files[f"{notebook}.md"]
 
+    def drop_result(self, name: str) -> None:
+        self.results.pop(name, None)
+        for kind in "csv", "pdf", "png":
+            self.files.pop(f"{name}.{kind}", None)
+
+    def put_result(self, name: str, result: Result, has_figure: bool) -> None:
+        """An earlier figure of that name would pass for this result's."""
+        self.results[name] = result
+        for kind in () if has_figure else ("pdf", "png"):
+            self.files.pop(f"{name}.{kind}", None)
+
     def made_by(self, notebook: str) -> set[str]:
         return {name for name, result in self.results.items() if result.notebook == notebook}
 

@@ -26,11 +26,12 @@ from ..model.discrete import BernoulliChannel, PoissonChannel
 from ..model.mixture import MixtureChannel
 from ..model.noise import read_noise
 from ..model.noise_text import Term, read_terms
+from ..numerics.inputs import Array
 from . import datafile
 from .cells import Cells
 from .manifest import Result, judged_rows
 from .output import Folder, digest
-from .page import SHOWN
+from .page import SHOWN, TOLD
 from .parameters import convert
 from .scheduler import DESTINATION, JOBS, SCHEDULER, connect
 from .tables import as_csv
@@ -64,37 +65,54 @@ class Run:
         self._cells.use(name)
         return self._settings[name]
 
-    def make_channel(self) -> Channel:
+    def has_channel(self) -> bool:
+        return bool(self.link) or isinstance(self.channel, Channel)
+
+    def make_channel(self, usual_link: str = "") -> Channel:
         """The parameter `channel` if it is one; or else one of that kind, from `link` and the noise."""
         if isinstance(self.channel, Channel):
             return self.channel
+        link = self._link(usual_link)
         if self.channel != "gaussian":
             if self.noise:
                 raise ValueError(f"a {self.channel} channel has no added noise, but noise is {self.noise!r}")
-            return BernoulliChannel(self.link) if self.channel == "bernoulli" else PoissonChannel(self.link)
+            return BernoulliChannel(link) if self.channel == "bernoulli" else PoissonChannel(link)
         if not self.noise:
-            return LinkChannel(self.link, self.noise_std)
-        parts = [(share, LinkChannel(self.link, noise=law)) for share, law in self._noise_terms()]
+            return LinkChannel(link, self.noise_std)
+        parts = [(share, LinkChannel(link, noise=law)) for share, law in self._noise_terms()]
         return MixtureChannel(parts) if len(parts) > 1 else parts[0][1]
 
-    def describe_channel(self) -> str:
+    def describe_channel(self, usual_link: str = "") -> str:
         """The same channel in words and mathematics, for a title."""
         if isinstance(self.channel, Channel):
             return "your own channel"
-        link = typeset.function(self.link)
+        link = typeset.function(self._link(usual_link))
         if self.channel != "gaussian":
             return f"{MEANING_OF_LINK[self.channel]} {link}"
         if not self.noise:
-            return typeset.model(self.link, self.noise_std)
+            return typeset.model(self._link(usual_link), self.noise_std)
         laws = [f"{share:.0%} " * (share < 1) + typeset.law(law) for share, law in self._noise_terms()]
         return f"{link},  noise {' and '.join(laws)}"
 
-    def read_file(self) -> datafile.Variables:
+    def read_file(self) -> tuple[Any, Array, Array | None]:
         """A, y and x from the parameter `file`. Its digest becomes a setting, since a name can be reused."""
-        variables = datafile.load(self.file)
+        A, y, x, notes = datafile.load(self.file, self.matrix, self.response, self.ignore)
         self._settings["file_digest"] = f"sha256:{digest(Path(self.file).expanduser())}"
         self._cells.use("file_digest")
-        return variables
+        self.tell(*notes)
+        return A, y, x
+
+    def tell(self, *findings: object) -> None:
+        """Show them here; and in the terminal too, under `gampkit reproduce`."""
+        for each in findings:
+            display(Pretty(str(each)), metadata={TOLD: True})
+
+    def withdraw(self, name: str) -> None:
+        """Take an earlier run's result out of the folder, if this run has none of that name to replace it."""
+        if self.output_dir:
+            folder = self._folder()
+            with folder.staging() as staging, folder.update(staging) as manifest:
+                manifest.drop_result(name)
 
     def save(self, name: str, figure: Figure | None, table: pd.DataFrame, caption: str = "") -> None:
         """Show the figure and its caption. With an `output_dir`, write NAME.png, .pdf and .csv."""
@@ -120,7 +138,7 @@ class Run:
                 figure.savefig(staging / f"{name}.png", dpi=PNG_DPI, metadata={"Description": caption})
                 figure.savefig(staging / f"{name}.pdf", metadata={"CreationDate": None})
             with folder.update(staging) as manifest:
-                manifest.results[name] = result
+                manifest.put_result(name, result, has_figure=bool(figure))
                 manifest.drop_page(self._notebook)
                 if not any(manifest.results[each].outdated for each in manifest.made_by(self._notebook)):
                     manifest.failures.pop(self._notebook, None)
@@ -138,6 +156,11 @@ class Run:
                 earlier = manifest.made_by(self._notebook) - self._saved
                 manifest.drop_page(self._notebook)
                 manifest.fail(self._notebook, f"{type(error).__name__}: {error}", earlier)
+
+    def _link(self, usual: str) -> Any:
+        """The link that is used is the one on record."""
+        self._settings["link"] = self.link or usual
+        return self.link
 
     def _noise_terms(self) -> list[Term]:
         return read_terms(self.noise) if isinstance(self.noise, str) else [Term(1.0, self.noise)]

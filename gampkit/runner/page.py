@@ -8,6 +8,7 @@ from typing import Any
 import nbformat
 
 SHOWN = "gampkit"  # in an output's metadata: the saved figure that it shows, or "" if the page leaves it out
+TOLD = "gampkit_told"  # in the metadata of an output that the terminal shows too
 INTRODUCTION = "*This page is a run of the notebook `{name}`. The [gallery](README.md) leads to the others.*"
 
 _MATHEMATICS = r"`[^`]*`|(\$\$.+?\$\$|\$.+?\$)"
@@ -27,6 +28,11 @@ def page(executed: Path) -> str:
     """Its text, code and results. Figures are links to the files beside the page."""
     blocks = [block for cell in nbformat.read(executed, 4).cells for block in _blocks(cell) if block]
     return "\n\n".join([INTRODUCTION.format(name=executed.name), *blocks]) + "\n"
+
+
+def told(executed: Path) -> list[str]:
+    outputs = [output for cell in nbformat.read(executed, 4).cells for output in cell.get("outputs", [])]
+    return [output.data["text/plain"] for output in outputs if TOLD in output.get("metadata", {})]
 
 
 def portable(markdown: str) -> str:

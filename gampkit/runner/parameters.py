@@ -96,6 +96,11 @@ def _items(value: Any, at_spaces: bool = False) -> list:
     return items
 
 
+def _names(value: Any) -> list:
+    items = value if isinstance(value, list | tuple) else str(value or "").strip("[]").split(",")
+    return [name for item in items if (name := str(item).strip().strip("'\""))]
+
+
 def _accepted_by(check: Callable[[Any], object]) -> Any:
     """The kind of whatever `check` does not refuse. The value stays as it is, so that a CSV can record it."""
 
@@ -147,11 +152,11 @@ _NUMBERS, _TEXTS = (
 
 _KINDS: dict[str, Any] = {
     "seed": Annotated[int, Field(ge=0), BeforeValidator(_whole_number)],
-    "output_dir": _Text,
-    "file": _Text,
+    **dict.fromkeys(("output_dir", "file", "matrix", "response"), _Text),
+    "ignore": Annotated[list[_Text], BeforeValidator(_names)],
     "style": _accepted_by(_check_style),
     "channel": Annotated[Literal["gaussian", "bernoulli", "poisson"], BeforeValidator(_kind_of_channel)],
-    "link": _Link,
+    "link": _accepted_by(lambda link: link == "" or LinkChannel(link)),
     "links": Annotated[list[_Link], _TEXTS],
     "noise": _accepted_by(_check_noise),
     "noise_std": _NotNegative,
@@ -164,7 +169,7 @@ _KINDS: dict[str, Any] = {
     **dict.fromkeys(("delta", "photons"), _Positive),
     "deltas": Annotated[list[_Positive], _NUMBERS],
     "dimensions": Annotated[list[_Size], _NUMBERS],
-    "shrink": _Count,
+    **dict.fromkeys(("shrink", "side", "frames"), _Count),
     **dict.fromkeys(("d", "dense_d", "gain_d", "calibration"), _Size),
     **dict.fromkeys(("trials", "calibration_trials"), Annotated[_Count, Field(le=MOST_TRIALS)]),
     **dict.fromkeys(("lazy", "check"), _Flag),

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import textwrap
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ from .gallery import PAGES
 from .kernel import OwnKernel
 from .manifest import read_manifest
 from .output import Folder, folder_name
-from .page import page
+from .page import page, told
 from .parameters import convert
 from .scheduler import DESTINATION, JOBS, SCHEDULER, connect
 
@@ -127,6 +128,8 @@ def _run(notebook: Notebook, values: dict, figures: Folder, executed: Folder) ->
                 _record(notebook, "it was interrupted", figures, files)
             raise
         (files / f"{notebook.name}.md").write_text(page(copy / notebook.path.name), encoding="utf-8")
+        for finding in told(copy / notebook.path.name):
+            print(textwrap.indent(finding, "  "), flush=True)
         with executed.update(copy):
             pass
         _record(notebook, cause, figures, files)
@@ -162,9 +165,13 @@ def _record(notebook: Notebook, cause: str, figures: Folder, files: Path) -> Non
         taken = files if not cause or cause.startswith(MISSED) else nothing
         new = read_manifest(taken).results
         with figures.update(taken, gallery=True) as manifest:
-            manifest.results |= {
-                name: new[name].model_copy(update={"notebook": notebook.name}) for name in new
-            }
+            for name, result in new.items():
+                own = result.model_copy(update={"notebook": notebook.name})
+                manifest.put_result(name, own, has_figure=(taken / f"{name}.png").exists())
+            for name in (
+                () if cause else manifest.made_by(notebook.name).intersection(notebook.writes) - new.keys()
+            ):
+                manifest.drop_result(name)  # this run's settings have no such result
             manifest.failures.pop(notebook.name, None)
             if taken is files:
                 manifest.pages[notebook.name] = notebook.title

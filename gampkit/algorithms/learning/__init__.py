@@ -1,0 +1,1 @@
+"""The paper's method with no channel, no prior and any covariance. All of this goes beyond the paper."""

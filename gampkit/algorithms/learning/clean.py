@@ -1,0 +1,163 @@
+"""A table as measured, made into a design of the theory: centred and scaled, or whitened.
+
+For Gaussian rows of any covariance, the Q of A = Q R is exactly an orthogonal design.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from ...model.design import Design
+from ...model.recognised import Recognised
+from ...numerics.inputs import Array
+from ...numerics.seeds import fixed_rng
+
+CONSTANT = 1e-14  # a column that varies by less than this share of its size shows only rounding
+DEPENDENT = (
+    1e-6  # so does one with less than this share outside the others' span, if it was stored in float32
+)
+FAR, FAR_CHANCE, FAR_SKEW = 2, 8, 20  # times the median size; over sqrt(d); over d. Gaussian rows stay below
+MOST_FAR = 0.2  # of the rows: more are no outliers, but the law of the rows
+MOST_DISPERSION = 0.3  # of the rows' sizes, beyond a Gaussian's: from here on the measurement is fooled
+
+
+TOO_FEW_COLUMNS = "A needs two columns that vary and differ: with fewer, there is no direction to find"
+
+
+class Frame(NamedTuple):
+    """The `rows` and `columns` of A that are used, as a `design` = (A - centre)/scale R^-1."""
+
+    rows: Array
+    columns: Array
+    centre: Array
+    scale: Array
+    design: Recognised
+    R: Array | None  # None if the columns are only scaled
+    sizes: Array  # of each row, beside the others
+    degrees: float  # of the chi-square that the sizes of Gaussian rows follow
+    constant: Array  # the columns that are left out as such
+
+    def coefficients(self, x: Array) -> Array:
+        """For the used columns in their own units, from those of the design: shape (d,), or (d, k)."""
+        return ((x if self.R is None else solve_triangular(self.R, x, check_finite=False)).T / self.scale).T
+
+    def remake(self, A: Array, rows: Array) -> "Frame":
+        """A frame of this kind, on other rows."""
+        return (
+            _scaled(A, rows) if self.R is None or rows.size <= self.columns.size + 1 else _whitened(A, rows)
+        )
+
+    @property
+    def dispersion(self) -> float:
+        chance = 1 + FAR_CHANCE * sqrt((2 + 12 / self.degrees) / self.sizes.size)
+        return float(self.sizes.var() / self.sizes.mean() ** 2 - 2 / self.degrees * chance)
+
+    @property
+    def far(self) -> Array:
+        """Whether each row lies far out."""
+        bound = FAR + FAR_CHANCE / sqrt(self.degrees) + FAR_SKEW / self.degrees
+        return self.sizes > bound * np.median(self.sizes)
+
+
+class Table:
+    """The distinct rows of A, shape (n, d), in each frame."""
+
+    def __init__(self, A: Array) -> None:
+        self.A = A
+        self.distinct = _first_of_each(_fingerprints(A))
+
+    @cached_property
+    def scaled(self) -> Frame:
+        return self._without_far_rows(_scaled)
+
+    @cached_property
+    def whitened(self) -> Frame:
+        return self._without_far_rows(_whitened)
+
+    def _without_far_rows(self, make: Callable[[Array, Array], Frame]) -> Frame:
+        """One far row can hide another. If too many go, the last frame still has some."""
+        frame = make(self.A, self.distinct)
+        while frame.far.any() and (~frame.far).sum() >= (1 - MOST_FAR) * self.distinct.size:
+            frame = make(self.A, frame.rows[~frame.far])
+        return frame
+
+
+class _Standard(NamedTuple):
+    """Columns with mean 0 and norm 1."""
+
+    entries: Array
+    columns: Array
+    centre: Array
+    scale: Array
+    constant: Array
+
+    def keep(self, which: Array) -> "_Standard":
+        if which.size == self.columns.size:
+            return self
+        return _Standard(
+            self.entries[:, which], self.columns[which], self.centre[which], self.scale[which], self.constant
+        )
+
+
+def _standard(A: Array, rows: Array) -> _Standard:
+    entries = A[rows].astype(float, copy=False)
+    low, high = entries.min(axis=0), entries.max(axis=0)
+    varies = high - low > CONSTANT * np.maximum(high, -low)
+    if varies.sum() < 2:
+        raise ValueError(TOO_FEW_COLUMNS)
+    centre, span = entries.mean(axis=0), np.where(varies, high - low, 1)
+    entries -= centre
+    entries /= span  # so that no square overflows
+    norms = np.sqrt(np.einsum("ij,ij->j", entries, entries)) + ~varies
+    entries /= norms
+    whole = _Standard(entries, np.arange(A.shape[1]), centre, span * norms, np.flatnonzero(~varies))
+    return whole.keep(np.flatnonzero(varies))
+
+
+def _scaled(A: Array, rows: Array) -> Frame:
+    standard = _standard(A, rows)
+    probe = fixed_rng("column probes").standard_normal((2, rows.size))
+    prints = np.abs(probe @ standard.entries)
+    order = np.argsort(prints[0], kind="stable")
+    new = np.r_[True, np.abs(np.diff(prints[:, order])).max(axis=0) > DEPENDENT]
+    entries, columns, centre, scale, constant = standard.keep(
+        np.sort(np.minimum.reduceat(order, np.flatnonzero(new)))
+    )
+
+    root = sqrt(rows.size / columns.size)
+    entries *= root
+    sizes = np.einsum("ij,ij->i", entries, entries)
+    design = Recognised(entries, Design.GAUSSIAN, centred=True)
+    return Frame(rows, columns, centre, scale / root, design, None, sizes, columns.size, constant)
+
+
+def _whitened(A: Array, rows: Array) -> Frame:
+    standard = _standard(A, rows)
+    Q, R = qr(standard.entries, mode="economic", check_finite=False)
+    if (dependent := np.abs(R.diagonal()) < DEPENDENT).any():
+        standard = standard.keep(np.flatnonzero(~dependent))
+        Q, R = qr(standard.entries, mode="economic", check_finite=False)
+    _, columns, centre, scale, constant = standard
+
+    n, d = Q.shape
+    leverages = np.einsum("ij,ij->i", Q, Q)
+    sizes = leverages / np.maximum(1 - 1 / n - leverages, DEPENDENT)
+    Q *= sqrt(n / d)
+    design = Recognised(Q, Design.ORTHOGONAL, centred=True)
+    degrees = 1 / (1 / d + 1 / max(n - d - 5, 1))
+    return Frame(rows, columns, centre, scale / sqrt(n / d), design, R, sizes, degrees, constant)
+
+
+def _fingerprints(A: Array) -> Array:
+    """A number for each row, which only equal rows share. Sums of integers have no rounding to differ by."""
+    bits = (A + 0.0).astype(float, copy=False).view(np.uint64)  # + 0.0 makes -0.0 equal to 0.0
+    bits ^= bits >> np.uint64(32)
+    return bits @ (fixed_rng("row probes").integers(2**64, size=A.shape[1], dtype=np.uint64) | np.uint64(1))
+
+
+def _first_of_each(values: Array) -> Array:
+    return np.sort(np.unique(values, return_index=True)[1])
