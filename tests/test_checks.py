@@ -8,7 +8,7 @@ import pytest
 from joblib import parallel_config
 
 import gampkit as gk
-from gampkit.algorithms import eigenvector, iteration
+from gampkit.algorithms import eigenvector, iteration, spectral
 from gampkit.companion import checks
 from gampkit.companion.checks import models, published
 from gampkit.companion.checks.ladder import Case
@@ -107,12 +107,10 @@ def test_a_random_sign(monkeypatch):
 
 
 def test_the_wrong_end_of_the_spectrum(monkeypatch):
-    right = eigen.lanczos
+    def bottom(A, weights, stop, start):
+        return eigen.top_eigenpair(A, -weights, stop._replace(max_steps=30), start)
 
-    def bottom(product, start, dtype, stop, bulk):
-        return right(lambda v: -product(v), start, dtype, stop._replace(max_steps=30), bulk)
-
-    monkeypatch.setattr(eigen, "lanczos", bottom)
+    monkeypatch.setattr(spectral, "top_eigenpair", bottom)
     assert "rho_s" in red(checks.theorem_checks)
 
 

@@ -211,6 +211,24 @@ def test_coded_diffraction_is_unitary_and_gives_a_real_image_back():
     assert gk.overlap(gk.bayes_gamp(*measured_by(A, image, gk.LinkChannel("g^2"))).x, image) ** 2 > 1 - 1e-9
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_two_point_sources_behind_masks_are_refused_but_not_behind_a_random_matrix(seed):
+    x = np.isin(np.arange(256), np.random.default_rng(seed).permutation(256)[:2]) * 1.0
+    with pytest.raises(gk.MisfitError, match="rests on a few entries|not Gaussian"):
+        gk.bayes_gamp(*measured_by(gk.CodedDiffraction((16, 16), 4, seed), x, MAGNITUDE))
+    A = gk.simulate(MAGNITUDE, d=256, delta=4, rng=seed, design="unitary").A
+    assert gk.overlap(gk.estimate(*measured_by(A, x, MAGNITUDE)).combined, x) > 0.7
+
+
+def test_a_slip_in_a_users_own_operator_is_named():
+    A = gk.CodedDiffraction(256, 4, rng=0)
+    y = MAGNITUDE.sample(A @ np.ones(256), 0)
+    with pytest.raises(gk.MisfitError, match="not the adjoint of matvec, but gives 0.00391 times"):
+        gk.estimate(LinearOperator(A.shape, A.matvec, lambda u: A.rmatvec(u) / 256), y, MAGNITUDE)
+    with pytest.raises(ValueError, match="dtype=complex"):
+        gk.estimate(LinearOperator(A.shape, A.matvec, A.rmatvec, dtype=float), y, MAGNITUDE)
+
+
 def with_masks(change):
     A = gk.CodedDiffraction(900, masks=4, rng=0)
     A.masks = change(A.masks)

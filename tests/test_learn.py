@@ -174,6 +174,35 @@ def test_idle_columns_and_repeated_rows_change_nothing_and_are_named(problem):
     )
 
 
+@pytest.mark.parametrize(
+    ("n", "d", "jitter"), [(400, 100, 0.003), (400, 100, 0.3), (100, 150, 0.01), (3000, 6, 1e-4)]
+)
+def test_near_copies_of_rows_do_not_turn_noise_into_a_signal(n, d, jitter):
+    rng = np.random.default_rng(0)
+    A, y = rng.standard_normal((n, d)), rng.standard_normal(n)
+    fit = gk.learn(np.r_[A, rng.normal(A, jitter)], np.r_[y, y], check=n > d)
+    assert not fit.found and set(fit.set_aside) >= set(range(n, 2 * n)) and "nearly repeat" in fit.message
+
+
+def test_a_code_for_missing_values_in_one_column_is_set_aside():
+    A = np.random.default_rng(1).standard_normal((600, 20))
+    x, y = respond(A)
+    fit = gk.learn(np.where(np.outer(np.arange(600) < 40, np.arange(20) == 3), -999, A), y)
+    assert set(fit.set_aside) >= set(range(40)) and overlap(A, fit.x, x) > 0.99
+
+
+def test_correlated_columns_need_only_a_few_more_rows():
+    A = np.random.default_rng(0).standard_normal((125, 100)).cumsum(axis=1)
+    x, y = respond(A, gk.LinkChannel("g", 0.05))
+    assert overlap(A, gk.learn(A, y).x, x) > 0.99
+
+
+def test_booleans_are_numbers():
+    A = np.random.default_rng(1).random((600, 30)) < 0.4
+    y = respond(1.0 * A, gk.LinkChannel("g", 0.5))[1]
+    assert np.array_equal(gk.learn(A, y).x, gk.learn(1.0 * A, y).x)
+
+
 @pytest.mark.parametrize("size", [10, 1e12])
 def test_far_rows_are_set_aside_and_named(problem, size):
     A, x, y, _ = problem
@@ -242,6 +271,7 @@ def test_predictions_are_the_mean_of_y_and_columns_are_matched_by_name():
     assert (
         predicted.min() >= 0 and predicted.max() <= 1 and fit.predict(A[5000]) == pytest.approx(predicted[0])
     )
+    assert fit.predict(table.iloc[5000][::-1]) == pytest.approx(predicted[0])
     assert fit.table().index.tolist() == list("abcdefgh")
     with pytest.raises(ValueError, match="no column 'a'"):
         fit.predict(table.iloc[:, 1:])

@@ -50,6 +50,43 @@ def test_lazy_and_dense_results_have_one_law(channel):
         assert stats.ks_2samp(*(t.overlap[t.estimator == name] for t in tables)).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex128])
+@pytest.mark.parametrize(("n", "d"), [(3, 9), (9, 3), (12, 12), (900, 400)])
+def test_an_eigen_solve_leaves_the_one_lazy_matrix_whose_eigenvector_it_found(n, d, dtype):
+    rng, A = np.random.default_rng(0), gk.LazyGaussian(n, d, 1, dtype)
+    weights, earlier = rng.uniform(-1, 1, (2, n)) + (np.arange(n) == 0) * 9, A.H @ np.ones(n)
+    tops = [gk.spectral_estimator(A, each, tol=1e-4) for each in weights]
+    entries = (A.H @ np.eye(n)).conj().T
+    np.testing.assert_allclose(A @ np.eye(d), entries, atol=1e-4)
+    np.testing.assert_allclose(entries.sum(axis=0).conj(), earlier, atol=1e-4)
+    assert d * np.mean(abs(entries) ** 2) == pytest.approx(1, abs=6 / np.sqrt(n * d))
+    for top, each in zip(tops, weights, strict=True):
+        values, vectors = np.linalg.eigh((entries.conj().T * each) @ entries)
+        assert top.eigenvalue == pytest.approx(values[-1], rel=1e-4)
+        assert abs(gk.overlap(top.vector, vectors[:, -1])) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("design", ["gaussian", "complex"])
+@pytest.mark.filterwarnings("ignore::gampkit.ConvergenceWarning")
+def test_an_eigen_solve_and_the_products_after_it_have_the_law_of_a_stored_matrix(design):
+    def statistics(seed, lazy):
+        data = gk.simulate(
+            gk.LinkChannel("abs(g)"), d=24, delta=1.5, rng=[seed, lazy], lazy=lazy, design=design
+        )
+        top = gk.spectral_estimator(data.A, np.tanh(data.y - 1), max_steps=4)
+        later = data.A.conj().T @ (data.y * (data.A @ abs(top.vector)))
+        return (
+            top.eigenvalue,
+            abs(top.vector[0]),
+            abs(np.vdot(data.x, top.vector)),
+            later[0].real,
+            np.linalg.norm(later),
+        )
+
+    stored, lazy = (np.array([statistics(seed, lazy) for seed in range(600)]) for lazy in (False, True))
+    assert stats.ks_2samp(stored, lazy).pvalue.min() > 1e-4
+
+
 def test_the_lazy_design_keeps_to_its_memory_limit(channel, monkeypatch):
     data = gk.simulate(channel, d=1000, delta=1, rng=0, lazy=True)
     monkeypatch.setattr(machine, "lazy_memory", lambda: 30 * 2000 * 4)

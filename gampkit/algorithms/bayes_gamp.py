@@ -199,6 +199,9 @@ def refine(
     if check and seen:
         converged, message = False, f"failed fit: {seen}. {cause(A, pair, run.first, run.last, at_start)}"
 
+    if not end.x.any():
+        message += ", at x = 0: its start knows nothing, as below the spectral threshold"
+
     best = end
     if begin.rho and pair.measurable(begin.weights):
         best = _fallback(at_start, trust_prior=not seen)

@@ -15,7 +15,7 @@ from ..theory.public import predict
 from .combination import TOL, Pair
 from .convergence import warn_unless
 from .measure import BLIND, Discs, Interval, Measured, View
-from .misfit import distance_from_law, prior_tests, refuse_failed, shortfalls
+from .misfit import distance_from_law, prior_tests, refuse_failed, shortfalls, spike_tests
 
 BOTH = Weights(linear=1, spectral=1)
 
@@ -212,6 +212,7 @@ def refuse_misfit(pair: Pair, weights: Weights) -> None:
     """A first, since the later tests trust it; then y, since an eigen-solve on misfit data can take long."""
     refuse_failed(pair.design.tests())
     refuse_failed([distance_from_law(pair)])
+    refuse_failed(spike_tests(pair, weights))
     refuse_failed(shortfalls(pair, weights))
 
 
@@ -242,6 +243,7 @@ def diagnose(A: Any, y: Any, channel: Channel, *, prior: Prior | str | None = No
     return [
         *pair.design.tests(),
         distance_from_law(pair),
+        *spike_tests(pair, BOTH),
         *shortfalls(pair, BOTH),
         *prior_tests(pair, pair.best_view),
     ]

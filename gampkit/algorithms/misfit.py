@@ -32,6 +32,9 @@ REFERENCE_SIZE, REFERENCE_STRIDE = 2**16, 64  # the channel's law is compared at
 HARMLESS_DISTANCE = 0.03
 CHANCE_DISTANCE_N, CHANCE_DISTANCE_D = 6, 3  # times 1/n for the sample of y, and 1/d for the norm of A x
 
+FEWEST_SPIKES, IN_SPIKES, MANY_ENTRIES = 5, 0.45, 100  # 5 of 100 Gaussian entries hold 0.27 of the square
+EVEN_COLUMN = 0.4  # a wave has half the kurtosis of a Gaussian
+
 REFUTED = 20  # a true prior explains v worse than a Gaussian, by this log-likelihood, once in e^20 times
 WRONG_ENTRIES = 4  # over d: what chance can cost in overlap, when a prior commits to a few wrong entries
 
@@ -154,3 +157,23 @@ def prior_tests(pair: Pair, view: View) -> list[FitTest]:
     bound = np.hypot(HARMLESS, chance + WRONG_ENTRIES / view.v.size)
     cause = f"x does not follow the prior {prior}. If its law is not known, leave the prior out"
     return [FitTest("overlap that the prior overstates", claimed - found.value, bound, cause)]
+
+
+def spike_tests(pair: Pair, weights: Weights) -> list[FitTest]:
+    """Phase retrieval by a transform needs an x that is spread out: a few waves add up to no Gaussian."""
+    if pair.A.lazy or not (
+        pair.limit.c and pair.limit.preprocessing.even and pair.limit.spectral and weights.spectral
+    ):
+        return []
+    v = pair.spectral
+    sizes = pair.field.seen(v) ** 2
+    largest = np.sort(sizes)[-FEWEST_SPIKES:].sum() / sizes.sum()
+    if largest < IN_SPIKES or sizes.size < MANY_ENTRIES:
+        return []
+    column = pair.field.seen(pair.A.dot(1.0 * (np.arange(v.size) == np.abs(v).argmax()))) ** 2
+    kurtosis = np.mean(column**2) / np.mean(column) ** 2 / (1 + 2 / pair.A.parts)
+    cause = (
+        "x rests on a few entries, and A's columns are waves, so A x is not Gaussian and other x fit y "
+        "as well"
+    )
+    return [FitTest("evenness of the leading column", 1 - kurtosis, EVEN_COLUMN, cause)]

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..numerics.inputs import Array, count
+from ..numerics.lanczos import Recurrence
 from ..numerics.lazy import LazyOperator, Side
 from ..numerics.rows import Rows
 from ..numerics.seeds import generator
+from .lazy_lanczos import LazyRecurrence
 
 
 class LazyGaussian(LazyOperator):
@@ -42,10 +44,37 @@ class LazyGaussian(LazyOperator):
     def __init__(self, n: int, d: int, rng: Any = None, dtype: DTypeLike = np.float32) -> None:
         super().__init__(count("n", n), count("d", d), dtype)
         self._rng = generator(rng)
+        self._search: LazyRecurrence | None = None
+
+    def recurrence(self, weights: Array, start: Array) -> Recurrence:
+        self._settle()
+        for vector in start, *(row for block in self._left.answers.blocks for row in block):
+            self._answer(vector.copy(), self._right, self._left)
+        self._search = LazyRecurrence(
+            self._right, self._left, weights, start, self._rng, self._noise, self._rounding
+        )
+        return self._search
+
+    def _answer(self, vector: Array, here: Side, there: Side) -> Array:
+        if (
+            here is self._left or here.questions.count < here.answers.count
+        ):  # the second, if it was interrupted
+            self._settle()
+        return super()._answer(vector, here, there)
+
+    def _settle(self) -> None:
+        """Take in what the last eigen-solve has fixed. Most trials end before they need it."""
+        if self._search:
+            self._search.tell_matrix()
+            self._search = None
+
+    def _noise(self, length: int) -> Array:
+        return _normals(length, 1 / self.shape[1], self.dtype, self._rng)
 
     def _draw_answer(self, question: Array, here: Side, there: Side) -> Array:
         """Fresh noise, except along the other side's questions, where their answers already fix it."""
-        noise = _normals(here.answers.length, 1 / self.shape[1], self.dtype, self._rng)
+        self._settle()
+        noise = self._noise(here.answers.length)
         known = there.answers.dot(question)
         noise += there.questions.combine(known - there.questions.dot(noise))
         return noise

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import fdtri
 
 from ..numerics.inputs import TINY, Array, Function
-from ..numerics.lanczos import Stop, lanczos
+from ..numerics.lanczos import Products, Stop, lanczos
 from ..numerics.matrix import Matrix, nonzero
 from ..numerics.seeds import fixed_rng
 from .fit_test import RARE, FitTest
@@ -70,9 +70,7 @@ def spread_of(A: Matrix) -> Spread:
 
 def orthogonal_tests(A: Matrix) -> list[FitTest]:
     """For an A that looks orthogonal, with entries of mean square 1/d."""
-    top = lanczos(
-        _gram(A), _probe(A), float, Stop(tol=1, min_steps=STEPS, max_steps=STEPS), bulk=1
-    ).eigenvalue
+    top = lanczos(Products(_gram(A), _probe(A), float), Stop(1, STEPS, STEPS), bulk=1).eigenvalue
     largest = FitTest("largest singular value", top / max(A.delta, 1), LARGEST, _BETWEEN)
     return [largest] if A.n == A.d else [largest, _coherence(A)]
 

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator
 
 from ..numerics.inputs import Array
 from ..numerics.matrix import Matrix, PlusOuter, Scaled, as_matrix
@@ -14,6 +15,7 @@ from .fit_test import FitTest, first_cause
 from .iid import circularity, is_centred, spectrum_tests, tests_of_entries
 from .orthogonal import Spread, orthogonal_tests, spread_of
 
+ADJOINT_ROUNDING = 1e-3  # relative; far above float32's
 USUAL_SCALE = 5  # standard errors; an estimated scale this near to a usual one is taken for it
 
 
@@ -82,6 +84,7 @@ class Recognised:
         )
         suspect = not all(test.passed for test in own)
         specific, vague = tests_of_entries(self.in_pairs, suspect)
+        specific[:0] = [_adjoint(self.in_pairs)] if isinstance(self.given._A, LinearOperator) else []
         specific += [circularity(self.given)] if parts > 1 else []
         return first_cause(specific, [*own, *vague])
 
@@ -93,3 +96,16 @@ class Recognised:
         """Turn A m, for a unit vector m, towards the constant as far as chance would. A stays orthogonal."""
         A = self.given
         return self.scale / np.sqrt(A.n) + (np.sqrt(1 - 1 / A.delta) - 1) * A.dot(m), m
+
+
+def _adjoint(A: Matrix) -> FitTest:
+    """<v, A^T A v> must be |A v|^2."""
+    v = fixed_rng("bidiagonal start").standard_normal(A.d)
+    image = A.dot(v)
+    factor = float(v @ A.tdot(image) / (image @ image))
+    cause = (
+        f"rmatvec is not the adjoint of matvec, but gives {factor:.3g} times what it should. The "
+        "adjoint of fft is "
+        "ifft with norm='forward', and a mask must be conjugated"
+    )
+    return FitTest("adjoint", abs(factor - 1), ADJOINT_ROUNDING, cause)

@@ -35,9 +35,9 @@ def top_eigenpair(A: Matrix, weights: Array, stop: Stop, start: Array | None = N
     allowed = stop._replace(max_steps=int(max(affordable, 1)))
 
     first = A.rough if stop.tol >= FINEST_ROUGH_TOL else A
-    top = lanczos(first.gram(weights), start, first.dtype, allowed, bulk)
+    top = lanczos(first.recurrence(weights, start), allowed, bulk)
     if top.error > stop.tol and first is not A and _stopped_by_rounding(top, A, allowed):
-        top = lanczos(A.gram(weights), start, A.dtype, allowed, bulk)
+        top = lanczos(A.recurrence(weights, start), allowed, bulk)
     nonzero(np.array([top.eigenvalue, top.second]))
 
     converged = top.error <= stop.tol

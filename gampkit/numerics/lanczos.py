@@ -4,7 +4,7 @@ scipy's `eigsh` restarts, which costs products, and stops on the residual alone.
 and stops on residual/gap, which is what sets the angle to the eigenvector.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -37,42 +37,70 @@ class Ritz(NamedTuple):
     error: float  # residual/gap
 
 
-def lanczos(product: Function, start: Array, dtype: DTypeLike, stop: Stop, bulk: float) -> Ritz:
-    """The top of the spectrum of `product`, which maps shape (d,) to (d,), from a start of shape (d,).
+class Recurrence(Protocol):
+    """D v_k = beside_(k-1) v_(k-1) + diagonal_k v_k + beside_k v_(k+1), for orthonormal v of this `size`."""
+
+    size: int
+    dtype: np.dtype
+
+    def step(self) -> tuple[float, float]:
+        """The next diagonal and beside."""
+
+    def finish(self, coefficients: Array) -> Array:
+        """A sum of the v so far, shape (size,). No step may follow."""
+
+
+class Products:
+    """The Recurrence of any `product`, which maps shape (d,) to (d,), from a start of shape (d,)."""
+
+    def __init__(self, product: Function, start: Array, dtype: DTypeLike) -> None:
+        self._product, self._basis = product, Rows(start.size, dtype)
+        self.size, self.dtype = start.size, self._basis.dtype
+        self._last, self._new = np.zeros(start.size, dtype), start.astype(dtype)
+        self._beside = float(np.linalg.norm(self._new))
+
+    def step(self) -> tuple[float, float]:
+        vector = self._new / self._beside
+        self._basis.append(vector)
+        new = self._product(vector).astype(self.dtype, copy=False)
+        diagonal = float(np.vdot(vector, new).real)
+        new -= diagonal * vector + self._beside * self._last
+        self._last, self._new, self._beside = vector, new, self._basis.project_out(new).remainder
+        return diagonal, self._beside
+
+    def finish(self, coefficients: Array) -> Array:
+        return self._basis.combine(coefficients.astype(self.dtype))
+
+
+def lanczos(recurrence: Recurrence, stop: Stop, bulk: float) -> Ritz:
+    """The top of the spectrum.
 
     `bulk` is the share of the spectrum's width that all but far negative outliers take. Those are found
     first, and leave gaps that mean nothing.
     """
-    basis = Rows(start.size, dtype)
-    eps = float(np.finfo(basis.dtype).eps)
+    d, eps = recurrence.size, float(np.finfo(recurrence.dtype).eps)
     diagonal, beside = np.zeros((2, stop.max_steps))
-    vector = last = (start / np.linalg.norm(start)).astype(dtype)
     width = 0.0  # of the spectrum, as seen so far
     next_look = max(FIRST_LOOK, stop.min_steps - 1)
     for k in range(stop.max_steps):
-        basis.append(vector)
-        new = product(vector).astype(dtype, copy=False)
-        diagonal[k] = np.vdot(vector, new).real
-        new -= float(diagonal[k]) * vector + float(beside[k - 1] if k else 0) * last
-        beside[k] = basis.project_out(new).remainder
+        diagonal[k], beside[k] = recurrence.step()
         width = max(width, abs(diagonal[k]) + beside[k])
 
-        exhausted = beside[k] <= EXHAUSTED * eps * width or k + 1 == start.size
+        exhausted = beside[k] <= EXHAUSTED * eps * width or k + 1 == d
         if exhausted or k >= min(next_look, stop.max_steps - 1):
             values, vectors = eigh_tridiagonal(
                 diagonal[: k + 1], beside[:k], select="i", select_range=(max(k - 1, 0), k), check_finite=False
             )
             second, top = values[0], values[-1]
             residual = beside[k] * abs(vectors[-1, -1])
-            rounding = eps * width / np.sqrt(start.size)
+            rounding = eps * width / np.sqrt(d)
             gap = min(top - second, max(GAP_CAP * abs(top), bulk * width))
             error = max(residual, rounding) / max(gap, TINY) if k else 0.0
             if exhausted or error <= stop.tol or residual < rounding:
                 break
             next_look = k + 1 + _steps_to_skip(k, error / stop.tol)
-        last, vector = vector, new / float(beside[k])
 
-    best: Array = basis.combine(vectors[:, -1].astype(dtype)).astype(widest(basis.dtype))
+    best: Array = recurrence.finish(vectors[:, -1]).astype(widest(recurrence.dtype))
     return Ritz(best / np.linalg.norm(best), float(top), float(second), k + 1, float(error))
 
 

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from . import machine
 from .inputs import Array, numbers, real
+from .lanczos import Products, Recurrence
 from .rows import Rows
 
 NEW_DIRECTION = 100  # a remainder of fewer roundings is none; 10 loses orthogonality in a converging loop
@@ -43,19 +44,23 @@ class LazyOperator(LinearOperator, ABC):
     @property
     def products_left(self) -> int:
         """How many more new directions fit in the memory that a lazy matrix may take."""
-        used = sum(rows.count * rows.length for rows in {*self._right, *self._left})
-        each = sum(rows.length for rows in self._right)
-        return (machine.lazy_memory() // self.dtype.itemsize - used) // each
+        used = self._right.answers.count + (0 if self.orthogonal else self._left.questions.count)
+        each = self._right.questions.length + self._right.answers.length
+        return machine.lazy_memory() // (self.dtype.itemsize * each) - used
 
     def conj(self) -> LinearOperator:
         """So that `A.conj().T @ u` works as it does on an array."""
         return self.H.T
 
-    def gram(self, weights: Array, v: Array) -> Array:
-        """A^T diag(weights) A v, shape (d,), for weights and v of moderate size and of this dtype."""
-        product = self._answer(v.copy(), self._right, self._left)
-        product *= weights
-        return self._answer(product, self._left, self._right)
+    def recurrence(self, weights: Array, start: Array) -> Recurrence:
+        """Lanczos's for A^T diag(weights) A. Both arrays are of moderate size, and of this precision."""
+
+        def product(v: Array) -> Array:
+            return self._answer(
+                weights * self._answer(v.copy(), self._right, self._left), self._left, self._right
+            )
+
+        return Products(product, start, self.dtype)
 
     def _matvec(self, v: Array) -> Array:
         return self._answer_at_any_scale(v, self._right, self._left)

@@ -4,7 +4,7 @@ For a complex A, A^T stands for the conjugate transpose.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from . import machine
-from .inputs import Array, Function, numbers, real, widest
+from .inputs import Array, Function, numbers, widest
+from .lanczos import Products, Recurrence
 from .lazy import LazyOperator
 from .seeds import fixed_rng
 
@@ -58,6 +59,10 @@ class Matrix:
         """v -> A^T diag(weights) A v, for weights of shape (n,) and of moderate size."""
         return lambda v: self.tdot(weights * self.dot(v))
 
+    def recurrence(self, weights: Array, start: Array) -> Recurrence:
+        """Lanczos's for that product, from a start of shape (d,) and of moderate size."""
+        return Products(self.gram(weights), start, self.dtype)
+
     @property
     def products_left(self) -> float:
         return np.inf
@@ -87,11 +92,11 @@ class Matrix:
         return ColumnSketch(products[:, 0], products[:, 1:])
 
     def _product(self, matrix: Any, vector: Array) -> Array:
-        read = numbers if self.dtype.kind == "c" else real
         with np.errstate(all="ignore"):
-            return _finite(
-                read("A", matrix @ vector.astype(self.dtype, copy=False)).astype(widest(self.dtype))
-            )
+            product = numbers("A", matrix @ vector.astype(self.dtype, copy=False))
+        if product.dtype.kind == "c" and self.dtype.kind != "c":
+            raise ValueError("the LinearOperator A gives complex products: make it with dtype=complex")
+        return _finite(product.astype(widest(self.dtype), copy=False))
 
 
 class Dense(Matrix):
@@ -177,8 +182,8 @@ class Lazy(Matrix):
 
     lazy = True
 
-    def gram(self, weights: Array) -> Function:
-        return partial(self._A.gram, weights.astype(np.finfo(self.dtype).dtype))
+    def recurrence(self, weights: Array, start: Array) -> Recurrence:
+        return self._A.recurrence(weights.astype(np.finfo(self.dtype).dtype), start.astype(self.dtype))
 
     @property
     def products_left(self) -> float:

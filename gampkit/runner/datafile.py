@@ -43,7 +43,8 @@ def load(file: str | Path, matrix: str = "", response: str = "", ignore: Any = (
         with np.lib.npyio.NpzFile(path.open("rb"), own_fid=True, allow_pickle=False) as archive:
             return _pick(archive, matrix, response)
     except ValueError as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+        hint = ". Save plain arrays, or a sparse A with scipy.io.savemat" * ("pickle" in str(error))
+        raise ValueError(f"cannot read {path}: {error}{hint}") from None
     except _DAMAGE as error:
         raise ValueError(
             f"cannot read {path}: it is damaged, or is no {kind} file ({error}). Save it again"

@@ -15,8 +15,10 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that spreadsheets write
 SEPARATORS = "\t;|, "  # a comma comes late, since it may be a decimal one
 TOP_LINES = 50  # in which the names of the columns are sought
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?", "."]
-INDEX_NAMES = "", "id", "index", "row"
 MOST_NAMED = 8
+_INDEX_NAME = r"(?i:|index|row|id|.*[ _.]id|unnamed: .*)|.*[a-z]I[Dd]"
+_WITH_UNIT = r"\W*\d+([.,]\d+)?\D*"
+_SUMMARY = r"(?i)\s*(totals?|sum|mean|average)\W*"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 _NUMBER_WITH_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 
@@ -46,6 +48,8 @@ def read_sheet(path: Path, response: str, ignore: list[str]) -> Sheet:
 
     others = table.drop(columns=[header.response, *ignore])
     labels = [name for name in others if _labels_rows(name, others[name])]
+    if any(re.fullmatch(_SUMMARY, str(table[name].iloc[-1])) for name in labels):
+        raise ValueError(f"line {table.index[-1]} sums up the others, and is no measurement: delete it")
     notes = [f"Left out, as they only label the rows: {_listed(labels)}"] * bool(labels)
     table = table.drop(columns=[*ignore, *labels])
     _refuse_empty_cells(table)
@@ -143,12 +147,12 @@ def _cells(text: io.StringIO, header: _Header) -> pd.DataFrame:
 
 def _labels_rows(name: str, cells: pd.Series) -> bool:
     """An index: named as one, or counting the rows, or text that differs in every row."""
-    if name.lower() in INDEX_NAMES or name.startswith("Unnamed: "):
+    if re.fullmatch(_INDEX_NAME, name):
         return cells.is_unique or not name
     if cells.dtype.kind in "iuf":
         counted = cells.to_numpy(float, na_value=np.nan) - np.arange(cells.size)
         return bool((counted == 0).all() or (counted == 1).all())
-    return cells.is_unique and not _has_numbers(cells)
+    return cells.is_unique and not _has_numbers(cells) and not cells.str.fullmatch(_WITH_UNIT).all()
 
 
 def _has_numbers(cells: pd.Series) -> bool:

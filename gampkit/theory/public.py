@@ -243,11 +243,19 @@ class PowerMethod(PowerIteration):
         if sign not in (1, -1):
             raise ValueError(f"sign must be 1 or -1, not {sign!r}")
         self.scale, self.sign = positive("scale", scale), sign
+        self._last: tuple[Array, Diagonals] | None = None
         super().__init__(self.limit.preprocessing.law, self.limit.delta)
 
     def diagonals(self, y: Array) -> Diagonals:
-        z_l, z_s, _ = self.limit.preprocess(y)
-        return Diagonals(self.sign * z_l, self.scale * Z(z_s, self.limit.lambda_star))
+        """Every step asks for those of one y, so the last are kept."""
+        last = self._last
+        if last is None or not np.array_equal(y, last[0]):
+            z_l, z_s, _ = self.limit.preprocess(y)
+            last = self._last = (
+                np.array(y),
+                Diagonals(self.sign * z_l, self.scale * Z(z_s, self.limit.lambda_star)),
+            )
+        return last[1]
 
     @property
     def options(self) -> dict[str, Any]:

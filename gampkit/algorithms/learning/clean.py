@@ -13,8 +13,9 @@ from scipy.linalg import qr, solve_triangular
 
 from ...model.design import Design
 from ...model.recognised import Recognised
-from ...numerics.inputs import Array
+from ...numerics.inputs import TINY, Array
 from ...numerics.seeds import fixed_rng
+from .rows import first_of_each, has_wild_cell, is_near_copy
 
 CONSTANT = 1e-14  # a column that varies by less than this share of its size shows only rounding
 DEPENDENT = (
@@ -23,9 +24,6 @@ DEPENDENT = (
 FAR, FAR_CHANCE, FAR_SKEW = 2, 8, 20  # times the median size; over sqrt(d); over d. Gaussian rows stay below
 MOST_FAR = 0.2  # of the rows: more are no outliers, but the law of the rows
 MOST_DISPERSION = 0.3  # of the rows' sizes, beyond a Gaussian's: from here on the measurement is fooled
-
-
-TOO_FEW_COLUMNS = "A needs two columns that vary and differ: with fewer, there is no direction to find"
 
 
 class Frame(NamedTuple):
@@ -40,6 +38,7 @@ class Frame(NamedTuple):
     sizes: Array  # of each row, beside the others
     degrees: float  # of the chi-square that the sizes of Gaussian rows follow
     constant: Array  # the columns that are left out as such
+    copies: Array = np.zeros(0, int)  # the rows that are left out as nearly copies of others
 
     def coefficients(self, x: Array) -> Array:
         """For the used columns in their own units, from those of the design: shape (d,), or (d, k)."""
@@ -57,6 +56,15 @@ class Frame(NamedTuple):
         return float(self.sizes.var() / self.sizes.mean() ** 2 - 2 / self.degrees * chance)
 
     @property
+    def near_copies(self) -> Array:
+        """Whether each row is one. With few spare rows, the cosine is that of the parts outside A's span."""
+        entries = self.design.given._A
+        (n, d), squares = entries.shape, np.einsum("ij,ij->i", entries, entries)
+        if self.R is None or n > 2 * d:
+            return is_near_copy(entries, np.sqrt(squares) + TINY, d)
+        return is_near_copy(entries, np.sqrt(np.abs((n - 1) / d - squares)) + TINY, n - d - 1)
+
+    @property
     def far(self) -> Array:
         """Whether each row lies far out."""
         bound = FAR + FAR_CHANCE / sqrt(self.degrees) + FAR_SKEW / self.degrees
@@ -68,22 +76,35 @@ class Table:
 
     def __init__(self, A: Array) -> None:
         self.A = A
-        self.distinct = _first_of_each(_fingerprints(A))
+        self.distinct = first_of_each(A)
 
     @cached_property
     def scaled(self) -> Frame:
-        return self._without_far_rows(_scaled)
+        return self._cleaned(_scaled)
 
     @cached_property
     def whitened(self) -> Frame:
-        return self._without_far_rows(_whitened)
+        return self._cleaned(_whitened)
 
-    def _without_far_rows(self, make: Callable[[Array, Array], Frame]) -> Frame:
+    def _cleaned(self, make: Callable[[Array, Array], Frame]) -> Frame:
+        tame = self.distinct[~has_wild_cell(self.A)[self.distinct]]
+        frame = self._without_far_rows(make, tame if self._leaves_most(tame.size) else self.distinct)
+        copies = frame.rows[frame.near_copies]
+        if frame.far.any() or not copies.size:
+            return frame
+        rows = np.setdiff1d(frame.rows, copies)
+        make = make if rows.size > frame.columns.size + 1 else _scaled
+        return self._without_far_rows(make, rows)._replace(copies=copies)
+
+    def _without_far_rows(self, make: Callable[[Array, Array], Frame], rows: Array) -> Frame:
         """One far row can hide another. If too many go, the last frame still has some."""
-        frame = make(self.A, self.distinct)
-        while frame.far.any() and (~frame.far).sum() >= (1 - MOST_FAR) * self.distinct.size:
+        frame = make(self.A, rows)
+        while frame.far.any() and (~frame.far).sum() >= (1 - MOST_FAR) * rows.size:
             frame = make(self.A, frame.rows[~frame.far])
         return frame
+
+    def _leaves_most(self, rows: int) -> bool:
+        return rows >= (1 - MOST_FAR) * self.distinct.size
 
 
 class _Standard(NamedTuple):
@@ -96,6 +117,10 @@ class _Standard(NamedTuple):
     constant: Array
 
     def keep(self, which: Array) -> "_Standard":
+        if which.size < 2:
+            raise ValueError(
+                "A needs two columns that vary and differ: with fewer, there is no direction to find"
+            )
         if which.size == self.columns.size:
             return self
         return _Standard(
@@ -104,11 +129,9 @@ class _Standard(NamedTuple):
 
 
 def _standard(A: Array, rows: Array) -> _Standard:
-    entries = A[rows].astype(float, copy=False)
+    entries = A[rows]
     low, high = entries.min(axis=0), entries.max(axis=0)
     varies = high - low > CONSTANT * np.maximum(high, -low)
-    if varies.sum() < 2:
-        raise ValueError(TOO_FEW_COLUMNS)
     centre, span = entries.mean(axis=0), np.where(varies, high - low, 1)
     entries -= centre
     entries /= span  # so that no square overflows
@@ -150,14 +173,3 @@ def _whitened(A: Array, rows: Array) -> Frame:
     design = Recognised(Q, Design.ORTHOGONAL, centred=True)
     degrees = 1 / (1 / d + 1 / max(n - d - 5, 1))
     return Frame(rows, columns, centre, scale / sqrt(n / d), design, R, sizes, degrees, constant)
-
-
-def _fingerprints(A: Array) -> Array:
-    """A number for each row, which only equal rows share. Sums of integers have no rounding to differ by."""
-    bits = (A + 0.0).astype(float, copy=False).view(np.uint64)  # + 0.0 makes -0.0 equal to 0.0
-    bits ^= bits >> np.uint64(32)
-    return bits @ (fixed_rng("row probes").integers(2**64, size=A.shape[1], dtype=np.uint64) | np.uint64(1))
-
-
-def _first_of_each(values: Array) -> Array:
-    return np.sort(np.unique(values, return_index=True)[1])

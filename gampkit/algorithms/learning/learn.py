@@ -10,10 +10,11 @@ from ...model.design import Design
 from ...model.iid import exact_spectrum
 from ...model.recognised import Recognised
 from ...numerics.inputs import Array, vector
+from ...numerics.matrix import as_matrix
 from ..convergence import warn_unless
 from ..measure import View
 from ..misfit import MisfitError
-from .clean import MOST_DISPERSION, MOST_FAR, TOO_FEW_COLUMNS, Frame, Table
+from .clean import MOST_DISPERSION, MOST_FAR, Frame, Table
 from .link import LearntLink
 from .prior import learn_prior
 from .read import name_of, names_of, read_table
@@ -89,8 +90,6 @@ def learn(A: Any, y: Any, *, check: bool = True) -> LearntFit:
     frame = _first_frame(table, check)
     if check:
         _refuse_uneven_rows(table, frame)
-    if frame.columns.size < 2:
-        raise ValueError(TOO_FEW_COLUMNS)
     if not np.ptp(y[frame.rows]):
         raise ValueError(
             f"y is {y[frame.rows[0]]:g} in every row that can be used, so it says nothing about x"
@@ -110,23 +109,24 @@ def learn(A: Any, y: Any, *, check: bool = True) -> LearntFit:
 
 def _first_frame(table: Table, check: bool) -> Frame:
     n, d = table.distinct.size, table.A.shape[1]
-    if n >= max(WHITEN_FROM * d, d + SPARE_ROWS):
-        return table.whitened
-    scaled = table.scaled
-    n, d = scaled.rows.size, scaled.columns.size
-    if n < WHITEN_FROM * d and _is_iid(scaled):
-        return scaled
+    if n < WHITEN_FROM * d:
+        d = table.scaled.columns.size
+        if n < WHITEN_FROM * d and _is_iid(table.scaled):
+            return table.scaled
     if n >= d + SPARE_ROWS:
-        return table.whitened
-    if check:
-        _refuse_uneven_rows(table, scaled)
-        raise MisfitError(
-            f"the columns of A are correlated, and {n} rows are too few to whiten {d} of them. Use "
-            "fewer columns, "
-            "such as the leading principal components; or whiten A by a covariance that is known from other "
-            "data; or use ridge regression or the lasso"
-        )
-    return scaled
+        if table.whitened.rows.size >= table.whitened.columns.size + SPARE_ROWS // 2:
+            return table.whitened
+        n = table.whitened.rows.size
+    if not check:
+        return table.scaled
+    entries = table.scaled.design.given._A
+    if all(test.passed for test in exact_spectrum(as_matrix(entries / np.sqrt(table.scaled.sizes)[:, None]))):
+        raise MisfitError(_NOT_GAUSSIAN.format("their sizes vary too much, or they are too sparse"))
+    raise MisfitError(
+        f"the columns of A are correlated, and {n} rows are too few to whiten {d} of them. Use fewer "
+        "columns, such as the leading principal components; or whiten A by a covariance that is known from "
+        "other data; or use ridge regression or the lasso"
+    )
 
 
 def _is_iid(frame: Frame) -> bool:
@@ -161,7 +161,10 @@ def _refuse_non_gaussian(P: Array) -> None:
     distance = np.abs(shares - (np.arange(P.size) + 1 / 2) / P.size).max()
     if distance > HARMLESS_DISTANCE + CHANCE_DISTANCE / sqrt(P.size):
         raise MisfitError(
-            _NOT_GAUSSIAN.format(f"A @ x is not: its Kolmogorov distance from one is {distance:.2g}")
+            _NOT_GAUSSIAN.format(
+                f"A @ x is not: its Kolmogorov distance from one is {distance:.2g}, as when x rests "
+                "on a few discrete columns"
+            )
         )
 
 
@@ -223,7 +226,8 @@ def _left_out(table: Table, frame: Frame, names: list | None) -> list[str]:
         "Constant columns": [name_of(column, names) for column in frame.constant],
         "Columns that repeat earlier ones, or a sum of them": [name_of(column, names) for column in repeated],
         "Rows that repeat earlier ones": np.setdiff1d(np.arange(n), table.distinct),
-        "Rows that lie far from the rest": np.setdiff1d(table.distinct, frame.rows),
+        "Rows that nearly repeat earlier ones": frame.copies,
+        "Rows that lie far from the rest": np.setdiff1d(table.distinct, np.r_[frame.rows, frame.copies]),
     }
     return [
         f"{kind}, left out: {', '.join(map(str, found[:MOST_NAMED]))}"

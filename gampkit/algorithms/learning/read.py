@@ -25,7 +25,7 @@ def read_table(A: Any) -> Array:
         for name in words:
             real(f"column {name!r} of A", A[name])
         A = A.astype(float)
-    table = real("A", A)
+    table = real("A", A).astype(float, copy=False)
     if table.ndim != 2 or not table.size:
         raise ValueError(f"A must be an n x d matrix, but has shape {table.shape}")
     if not np.isfinite(table).all():
@@ -40,6 +40,8 @@ def read_table(A: Any) -> Array:
 
 def read_columns(A: Any, names: list | None, d: int) -> Array:
     """New rows, shape (k, d), of a table that had these columns. One row may come as a vector."""
+    if hasattr(A, "to_frame") and not A.index.equals(A.reset_index(drop=True).index):
+        A = A.to_frame().T
     if names and (given := names_of(A)) and given != names:
         if missing := [name for name in names if name not in given]:
             raise ValueError(f"A has no column {missing[0]!r}, which the fit has")
