@@ -1,5 +1,7 @@
 """What a competent user would write with numpy and scipy."""
 
+import itertools
+
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.linalg import eigh
@@ -37,3 +39,15 @@ def sweep(limits: list[Prediction], d: int, trials: int, solver: tuple, cores: i
     """Trials in parallel. The theory is handed in, so it costs the baseline nothing."""
     cases = [limit for limit in limits for _ in range(trials)]
     return Parallel(cores)(delayed(trial)(limit, d, solver, seed) for seed, limit in enumerate(cases))
+
+
+def by_projections(A: LinearOperator, y: Array, x: Array, error: float) -> int:
+    """Phase retrieval by `eigsh`, then alternating projections. It may look at x, and so stops on the dot."""
+    weights = np.maximum(1 - 1 / y**2, -10)  # the optimal ones, with the floor that suits a start
+    D = LinearOperator((x.size, x.size), lambda v: A.rmatvec(weights * A.matvec(v)), dtype=complex)
+    v = eigsh(D, k=1, which="LA", tol=1e-2, v0=np.random.default_rng(0).standard_normal(x.size))[1][:, 0]
+    for step in itertools.count():
+        if abs(np.vdot(v, x)) ** 2 > (1 - error) * np.vdot(v, v).real * (x @ x):
+            return step
+        image = A.matvec(v)
+        v = A.rmatvec(image * (y / np.abs(image)))

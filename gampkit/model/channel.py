@@ -170,7 +170,10 @@ class Channel(ABC):
 
     def _window_posterior(self, y: Array, accuracy: Accuracy) -> WindowPosterior:
         windows = joined(self._windows(self._levels(y, accuracy)))
-        if self._windows_need_cutting:
+        if self.link.is_staircase:
+            middles = (windows.lo + windows.hi) / 2
+            windows = windows._replace(log_weight=self._log_at_g(y[windows.rows], middles))
+        elif self._windows_need_cutting:
             panels = bumps.Panels(windows.rows, windows.lo, windows.hi)
             cut = bumps.resolve(
                 lambda rows, g: self._log_at_g(y[rows], g), panels, accuracy.order, accuracy.tol

@@ -6,6 +6,7 @@ in which it is likely. They are found once. A Gauss rule then covers only their 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +20,9 @@ FEW_NODES = 8  # on average, where most windows are single points
 LEAST_BLOCK = 64  # rows; below this, numpy's overhead outweighs the cache
 NEGLIGIBLE = 12  # mass between the windows is left out when its logarithm is this far below theirs
 LEAST_WIDTH = 1e-150  # for a window that rounding has shrunk to a point; its square is still a float
+MANY_WINDOWS = 10  # in one row. From here on, a search for the near ones pays
+LINE, LINE_ROUNDING = 20, 1e-7  # beyond any window, to either side; and the rounding of a million such lines
+LEAST_SHARE, FULL_FALL = 0.1, 100  # of the order, for a belief that is flat; and the fall that takes the rest
 OUTWARD = 1 + 1e-15  # so that rounding never leaves the nearest window out of reach
 
 
@@ -42,8 +46,8 @@ FAST = Accuracy(6.5, 24, 1e-5)  # for steps of GAMP
 class Windows(NamedTuple):
     """Intervals [lo, hi] of g, and the row of y that each is for. All have shape (k,).
 
-    Only a channel with no noise has `log_weight`: the likelihood all over the window, or the mass of a
-    window that is a single point.
+    With no noise, or on a staircase, there is a `log_weight`: the likelihood all over the window, or the mass
+    of a window that is a single point.
     """
 
     rows: Array
@@ -56,6 +60,11 @@ def joined(parts: Iterable[Windows]) -> Windows:
     rows, lo, hi, weights = zip(*parts, strict=True)
     log_weight = None if weights[0] is None else np.concatenate(weights)
     return Windows(np.concatenate(rows), np.concatenate(lo), np.concatenate(hi), log_weight)
+
+
+def _on_one_line(rows: Array, g: Array) -> Array:
+    """The rows' axes of g, laid end to end so that one search serves them all."""
+    return 2 * LINE * rows + g.clip(1 - LINE, LINE)
 
 
 class Posterior(Protocol):
@@ -76,7 +85,7 @@ class Posterior(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class WindowPosterior:
-    """The Posterior of a channel with one link. It has either a log-likelihood of (y, g), or weights."""
+    """The Posterior of a channel with one link. It has a log-likelihood of (y, g), or weights, or both."""
 
     y: Array  # (n,)
     lo: Array
@@ -91,7 +100,7 @@ class WindowPosterior:
     ) -> "WindowPosterior":
         """From a list of windows, in which each row has one at least."""
         counts = np.bincount(windows.rows)
-        order = np.argsort(windows.rows, kind="stable")
+        order = np.lexsort((windows.lo, windows.rows))
         rows = windows.rows[order]
         slots = np.arange(rows.size) - (np.cumsum(counts) - counts)[rows]
 
@@ -105,24 +114,64 @@ class WindowPosterior:
             y, columns(windows.lo, FAR), columns(windows.hi, FAR), log_weight, log_likelihood, accuracy
         )
 
-    def take(self, rows: Array) -> "WindowPosterior":
-        """The posterior for y[rows]."""
-        log_weight = None if self.log_weight is None else self.log_weight.take(rows, axis=1)
-        lo, hi = self.lo.take(rows, axis=1), self.hi.take(rows, axis=1)
-        return replace(self, y=self.y[rows], lo=lo, hi=hi, log_weight=log_weight)
-
     def __call__(self, p: Array, nu: float, rows: Array | None = None) -> Moments:
         rows = np.arange(p.size) if rows is None else rows
         result = np.empty((3, p.size))
+        only_points, has_points = self._points.all(), bool(self._points.any())
         nodes_in_window = self.accuracy.order if self.log_weight is None else FEW_NODES
-        block = BLOCK_NODES // (nodes_in_window * len(self.lo)) + LEAST_BLOCK
+        windows = len(self.lo) ** 0.5  # of a row's many windows, few are near its p
+        block = int(BLOCK_NODES / (nodes_in_window * windows)) + LEAST_BLOCK
         for start in range(0, p.size, block):
             part = slice(start, start + block)
-            result[:, part] = self.take(rows[part])._moments(p[part], nu)
+            near = self._near(rows[part], p[part], nu)
+            result[:, part] = (
+                near._of_points(p[part], nu) if only_points else near._moments(p[part], nu, has_points)
+            )
         result[0] -= np.log(2 * np.pi * nu) / 2
         return Moments(*result)
 
-    def _moments(self, p: Array, nu: float) -> Moments:
+    @cached_property
+    def _points(self) -> Array:
+        """For each window in use, whether it is a single point with a mass."""
+        return (self.lo == self.hi)[self.lo < FAR] & (self.log_weight is not None)
+
+    def _near(self, rows: Array, p: Array, nu: float) -> "WindowPosterior":
+        """The posterior for y[rows]. Of many windows, it keeps only a run that holds those in reach of p."""
+        if len(self.lo) <= MANY_WINDOWS:
+            take = partial(np.take, indices=rows, axis=1)
+        else:
+            take = partial(np.take, indices=self._slots_in_reach(rows, p, nu) * self.y.size + rows)
+        log_weight = None if self.log_weight is None else take(self.log_weight)
+        return replace(self, y=self.y[rows], lo=take(self.lo), hi=take(self.hi), log_weight=log_weight)
+
+    def _slots_in_reach(self, rows: Array, p: Array, nu: float) -> Array:
+        """Shape (slots, k)."""
+        count = len(self.lo)
+
+        def last_to_start_before(g: Array) -> Array:
+            return (
+                np.searchsorted(self._starts, _on_one_line(rows, g.clip(max=LINE - 1))) - rows * count - 1
+            ).clip(min=0)
+
+        slot = last_to_start_before(p)
+        following = self.lo[np.minimum(slot + 1, count - 1), rows]
+        distance = np.minimum(
+            np.maximum(p - self.hi[slot, rows], self.lo[slot, rows] - p), np.abs(following - p)
+        )
+        reach = np.sqrt(self.accuracy.reach**2 * nu + distance.clip(min=0) ** 2) + LINE_ROUNDING
+        first = last_to_start_before(p - reach)
+        run = int((last_to_start_before(p + reach) - first).max()) + 1
+        return np.minimum(first, count - run) + np.arange(run)[:, None]
+
+    @cached_property
+    def _starts(self) -> Array:
+        return _on_one_line(np.arange(self.y.size), self.lo).T.ravel()
+
+    def _of_points(self, p: Array, nu: float) -> Moments:
+        at_points = self._at_points(self.lo - p, p, nu)
+        return mix(at_points._replace(log_mass=at_points.log_mass + self.log_weight))
+
+    def _moments(self, p: Array, nu: float, has_points: bool) -> Moments:
         """The moments of g - p, short of the normal's constant."""
         lo, hi = self.lo - p, self.hi - p
         distance = np.maximum(np.maximum(lo, -hi), 0).min(axis=0)  # to the nearest window
@@ -131,14 +180,20 @@ class WindowPosterior:
         live = a <= b
 
         log_mass, mean, variance = np.full(lo.shape, -np.inf), np.zeros(lo.shape), np.zeros(lo.shape)
-        if self.log_weight is not None:
+        if has_points:
             points = self.lo == self.hi
             at_points = self._at_points(lo, p, nu)
             log_mass, mean, variance = np.where(points, at_points.log_mass, log_mass), *at_points[1:]
             live &= ~points
         if live.any():
-            at = window, row = np.nonzero(live)
-            log_mass[at], mean[at], variance[at] = self._integrate(self.y[row], p[row], nu, a[at], b[at])
+            at = np.flatnonzero(live)
+            row, a, b = at % p.size, a.take(at), b.take(at)
+            rule = (
+                self if self.log_weight is None else self._for_flat_windows(((b - a) * reach[row]).max() / nu)
+            )
+            found = rule._integrate(self.y[row], p[row], nu, a, b)
+            for each, values in zip((log_mass, mean, variance), found, strict=True):
+                each.put(at, values)
         if self.log_weight is not None:
             log_mass += self.log_weight
 
@@ -148,6 +203,13 @@ class WindowPosterior:
             mass_at_p = self.log_likelihood(self.y[outside], p[outside]) + np.log(nu) / 2
             self._add_gap(moments, outside[mass_at_p > moments.log_mass[outside] - NEGLIGIBLE], p, nu)
         return moments
+
+    def _for_flat_windows(self, fall: float) -> "WindowPosterior":
+        """Only the belief varies there, by at most this in its logarithm. A small fall needs few nodes."""
+        order = min(
+            round(self.accuracy.order * (LEAST_SHARE + fall**0.5 / FULL_FALL**0.5)), self.accuracy.order
+        )
+        return replace(self, log_likelihood=None, accuracy=self.accuracy._replace(order=order))
 
     def _add_gap(self, moments: Moments, outliers: Array, p: Array, nu: float) -> None:
         """For a y so far from f(p) that mass lies between its windows, add the gap around p, in place."""

@@ -33,6 +33,7 @@ class Table(NamedTuple):
 
     weights: Array
     columns: Array
+    edges: Array  # of the panels
 
 
 class PanelNodes(NamedTuple):
@@ -135,6 +136,15 @@ def adapt(
 
     if unresolved > max(REFUSED_ERROR, 100 * tol):
         raise ValueError(f"cannot integrate {what}: there is a pole, or there are too many jumps")
-    order = np.argsort(np.concatenate(starts))
+    lo = np.concatenate(starts)
+    order = np.argsort(lo)
     kept = np.concatenate(columns, axis=1)[:, order]
-    return Table(np.concatenate(weights)[order].ravel(), kept.reshape(len(kept), -1))
+    return Table(
+        np.concatenate(weights)[order].ravel(), kept.reshape(len(kept), -1), np.r_[lo[order], edges[-1]]
+    )
+
+
+def thinned(table: Table, evaluate: Callable[[Array], Samples]) -> Table:
+    """An integral's table on half the nodes. They are exact for the polynomials that resolved its tests."""
+    points, weights = on_panels(gauss(Reals.ORDER // 2 + 1), table.edges[:-1], table.edges[1:])
+    return Table(weights.ravel(), evaluate(points.ravel()).columns, table.edges)

@@ -59,11 +59,11 @@ class Link:
 
     def nearest(self, y: Array) -> Array:
         """The value of f that is closest to each y, in the shape of y."""
-        best = np.full(y.shape, np.inf)
-        for low, high in self.ranges:
-            value = np.clip(y, low, high)
-            best = np.where(np.abs(value - y) < np.abs(best - y), value, best)
-        return best
+        lows, highs = self.ranges[np.argsort(self.ranges[:, 0])].T
+        begun = np.searchsorted(lows, y, side="right")  # the ranges that begin at or below y
+        below = np.minimum(y, np.r_[-np.inf, np.maximum.accumulate(highs)][begun])
+        above = np.r_[lows, np.inf][begun]
+        return np.where(y - below <= above - y, below, above)
 
     def verify(self) -> None:
         """Refuse a callable that no longer is the function that was cut into pieces."""

@@ -52,6 +52,8 @@ def normal_pdf(z: Array) -> Array:
 
 def mix(parts: Moments) -> Moments:
     """The moments of the sum of the parts: from shape (parts, k) to shape (k,)."""
+    if len(parts.log_mass) == 1:
+        return Moments(*(each[0] for each in np.broadcast_arrays(*parts)))
     peak = parts.log_mass.max(axis=0)
     shares = np.exp(parts.log_mass - peak)
     total = shares.sum(axis=0)

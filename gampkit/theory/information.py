@@ -21,7 +21,8 @@ LOGITS = np.r_[
     -21:-9:LOW_STEP, -9:-5:1.0, -5:4:0.6, 4:8:1.0, 8:15:2.0
 ]  # of nu; closest where log s bends most
 SPLINE_DEGREE = 5
-TABLE_TOL = 1e-5  # with PANELLING, this matches Tree-AMP's errors to 1e-6
+TABLE_TOL = 1e-6  # with PANELLING, this matches Tree-AMP's errors to 1e-6
+NEGLIGIBLE = 1e-9  # of the mass of y
 PANELLING = Panelling(width=3.3, order=10)
 
 
@@ -29,12 +30,14 @@ class Information:
     """A spline of log s over logit nu. It runs straight beyond its ends, where s follows a power law."""
 
     def __init__(self, channel: Channel) -> None:
-        beliefs = BeliefQuadrature(channel, tabulate(channel, tol=TABLE_TOL, graded=True), FAST, PANELLING)
+        beliefs = BeliefQuadrature(
+            channel, tabulate(channel, tol=TABLE_TOL, graded=True), FAST, PANELLING, NEGLIGIBLE
+        )
 
         def log_s(logit: float) -> float:
             nu = expit(logit)
-            nodes = beliefs(nu, m=expit(-logit))
-            return float(np.log(nodes.weights @ (nodes.shift / nu) ** 2 + TINY))
+            s = sum(nodes.weights @ (nodes.shift / nu) ** 2 for nodes in beliefs(nu, m=expit(-logit)))
+            return float(np.log(s + TINY))
 
         logits, logs = list(LOGITS), [log_s(logit) for logit in LOGITS]
         final_slope = -channel.sharpness / 2

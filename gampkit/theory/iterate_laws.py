@@ -18,29 +18,19 @@ V_TOL = 1e-11
 LEAST_NOISE, LEAST_VARIANCE = 1e-12, 1e-200  # a V with no noise gets this share of mu, or else this variance
 LEAST_M, LEAST_NU = 1e-16, 1e-12  # a U that knows nothing of G, or all of it, is moved in by this much
 PANELLING = Panelling(width=1.5, order=8)  # narrow, since a user's g may have kinks in u
+NEGLIGIBLE = 1e-12  # of the mass of y
 TYPICAL_U = 0.7  # at which g is probed for kinks and jumps in y
 OFFSET = 1e-3  # keeps a probe that is rounding noise from being chased
 
 
 @dataclass(frozen=True, eq=False)
-class _Table:
+class LawOfV:
     p: Array  # the probabilities of the nodes, shape (k,), as every field has
-
-    def E(self, h: Array) -> float:
-        return float(self.p @ h)
-
-
-@dataclass(frozen=True, eq=False)
-class LawOfV(_Table):
     v: Array
     X: Array  # E[X | V = v]
 
-
-@dataclass(frozen=True, eq=False)
-class LawOfU(_Table):
-    u: Array
-    y: Array
-    S: Array  # E[(G - E[G | U])/Var[G | U] | U = u, Y = y]
+    def E(self, h: Array) -> float:
+        return float(self.p @ h)
 
 
 class IterateLaws:
@@ -54,7 +44,7 @@ class IterateLaws:
 
         self.of_Y = tabulate(channel, probes)
         self._prior = prior
-        self._beliefs = BeliefQuadrature(channel, self.of_Y, EXACT, PANELLING)
+        self._beliefs = BeliefQuadrature(channel, self.of_Y, EXACT, PANELLING, NEGLIGIBLE)
 
     def of_V(self, mu: float, sigma: float, f: Function) -> LawOfV:
         """V = mu X + sigma W, on nodes that resolve f."""
@@ -70,10 +60,13 @@ class IterateLaws:
         density, v, X = table.columns
         return LawOfV(table.weights * density, v, X)
 
-    def of_U(self, mu: float, sigma: float) -> LawOfU:
-        """U = mu G + sigma W, together with Y."""
+    def over_U(self, mu: float, sigma: float, functions: Callable) -> Array:
+        """The expectations of some functions(u, y, S), for U = mu G + sigma W."""
         power = mu**2 + sigma**2
         m = float(np.clip(mu**2 / (power or 1), LEAST_M, 1 - LEAST_NU))  # the variance of E[G | U]
-        nodes = self._beliefs(1 - m, m)
-        u = nodes.p * np.copysign(np.sqrt(power / m), mu)
-        return LawOfU(nodes.weights, u, nodes.y, nodes.shift / (1 - m))
+        u_per_P = np.copysign(np.sqrt(power / m), mu)
+        parts = [
+            np.dot(functions(u_per_P * P, y, shift / (1 - m)), p)
+            for p, P, y, shift in self._beliefs(1 - m, m)
+        ]
+        return np.sum(parts, axis=0)

@@ -25,6 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..numerics.inputs import Array
 from .iterate_laws import IterateLaws
 
 
@@ -42,8 +43,13 @@ def evolve(laws: IterateLaws, delta: float, f: Callable, g: Callable, u0: float)
     variable that f or g does not see holds its conditional mean:
 
         of V: the values `v`, and `X` = E[X | v]. It is given f only to put its nodes at the kinks of f.
-        of U: the values `u` and `y`, and `S` = E[S | u, y].
+        over U: the values u and y, and S = E[S | u, y]. It gives the expectations of functions of these.
     """
+
+    def S_g_and_g2(t: int, u: Array, y: Array, S: Array) -> tuple[Array, Array]:
+        g_t = g(t, u, y)
+        return S * g_t, g_t**2
+
     Y, G = laws.of_Y, laws.of_Y.m1
     g_t = g(0, np.full(Y.y.shape, u0), Y.y)
     mu_V = sqrt(delta) * Y.E(G * g_t)  # (57)*: u^0 is a constant, so S is G itself
@@ -56,7 +62,6 @@ def evolve(laws: IterateLaws, delta: float, f: Callable, g: Callable, u0: float)
         sigma_U = sqrt(abs(V.E(f_t**2) / delta - mu_U**2))
         yield State(mu_U, sigma_U, mu_V, sigma_V)
 
-        U = laws.of_U(mu_U, sigma_U)
-        g_t = g(t, U.u, U.y)
-        mu_V = sqrt(delta) * U.E(U.S * g_t)
-        sigma_V = sqrt(U.E(g_t**2))
+        E_S_g, E_g2 = laws.over_U(mu_U, sigma_U, partial(S_g_and_g2, t))
+        mu_V = sqrt(delta) * float(E_S_g)
+        sigma_V = sqrt(E_g2)

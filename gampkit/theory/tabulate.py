@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.interpolate import CubicSpline
 
 from ..model.channel import Channel
 from ..model.support import Stretch
-from ..numerics.adaptive import INTEGERS, REALS, Samples, adapt
+from ..numerics.adaptive import INTEGERS, REALS, Samples, adapt, thinned
 from ..numerics.inputs import Array
 from ..numerics.pieces import REACH
 from .law import Law
@@ -30,8 +31,18 @@ class MomentsOfG(NamedTuple):
     m2: Array
 
 
-def tabulate(channel: Channel, tests: Tests | None = None, tol: float = TOL, graded: bool = False) -> Law:
-    """The law on nodes that resolve m1, m2 and the tests. `graded` is for state evolution at small nu."""
+@dataclass(frozen=True, eq=False)
+class Tabulated(Law):
+    g: Array  # the G that gave each y, where the integral runs over G and y has no noise; NaN elsewhere
+
+
+def tabulate(
+    channel: Channel, tests: Tests | None = None, tol: float = TOL, graded: bool = False
+) -> Tabulated:
+    """The law on nodes that resolve m1, m2 and the tests.
+
+    `graded` is for state evolution at small nu, where every node is dear.
+    """
     parts = []
     for stretch in channel.stretches(NO_LANDMARKS, graded):
         evaluate = functools.partial(_samples, channel, stretch, tests)
@@ -39,20 +50,22 @@ def tabulate(channel: Channel, tests: Tests | None = None, tol: float = TOL, gra
         table = adapt(
             evaluate, stretch.breaks, max(tol, stretch.tol), what, INTEGERS if stretch.whole else REALS
         )
+        if graded and not stretch.whole:
+            table = thinned(table, evaluate)
         table.columns[1] *= table.weights
         parts.append(table.columns)
     columns = np.concatenate(parts, axis=1)
-    y, p, m1, m2 = columns[:, ~np.isnan(columns[0])]
+    y, p, m1, m2, g = columns[:, ~np.isnan(columns[0])]
     if not abs(p.sum() - 1) <= max(LOST_MASS, 100 * tol):
         raise ValueError(
             f"cannot integrate over {channel}: its probabilities add up to {p.sum():.6f}. A likelihood "
             "must add up to 1 over y, agree with the draws, and have one peak as the link's value varies"
         )
-    return Law(y, p / p.sum(), m1, m2)
+    return Tabulated(y, p / p.sum(), m1, m2, g)
 
 
 def _samples(channel: Channel, stretch: Stretch, tests: Tests | None, t: Array) -> Samples:
-    """y, its density, m1 and m2, and the functions to resolve. A y that cannot occur is NaN, with no mass."""
+    """The columns of Tabulated, and the functions to resolve. A y that cannot occur is NaN, with no mass."""
     y = stretch.y(t)
     possible = channel.can_give(y)
     t, y = t[possible], y[possible]
@@ -62,8 +75,8 @@ def _samples(channel: Channel, stretch: Stretch, tests: Tests | None, t: Array) 
     functions = [np.ones(y.size), 1 + m1, m2**2, 1 / (m2 + SOFT_M2)]  # 1 + m1, since m1 may be rounding noise
     functions += tests(Law(y, density, m1, m2)) if tests else []
 
-    samples = Samples(np.full((4, possible.size), np.nan), np.zeros((len(functions), possible.size)))
-    samples.columns[:, possible] = y, density, m1, m2
+    samples = Samples(np.full((5, possible.size), np.nan), np.zeros((len(functions), possible.size)))
+    samples.columns[:, possible] = y, density, m1, m2, t if stretch.y is not np.asarray else np.nan * t
     samples.tests[:, possible] = density * np.array(functions)
     return samples
 
