@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,6 +14,9 @@ from unittest import mock
 import baselines
 import numpy as np
 from joblib import Parallel, delayed
+from matplotlib import cbook
+from PIL import Image
+from scipy import fft
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gampkit as gk
@@ -26,6 +30,7 @@ NOISY = [
 ]
 NOISE_FREE = [(link, 0) for link in ("abs(g)", "max(g, 0)", "max(g, -0.4*g)", "0.3*g + g**2")]
 DELTAS = [0.5, 1, 2, 4, 6, 9]
+FIRST_RELEASE = "e5d2574"
 TOLS = 10 ** -np.arange(1, 8, 0.5)
 
 
@@ -82,8 +87,8 @@ def sweeps(cores: int) -> None:
                 theirs,
                 seconds(baselines.sweep, limits, 2000, trials, (baselines.by_eigh,), cores),
             )
-    report("sweep / dense eigsh, all noisy links", totals[1] / totals[0], "x", 25)
-    report("sweep / dense eigh, all noisy links", totals[2] / totals[0], "x", 100)
+    report("sweep / dense eigsh, all noisy links", totals[1] / totals[0], "x", 60)
+    report("sweep / dense eigh, all noisy links", totals[2] / totals[0], "x", 120)
 
 
 def published(cores: int) -> None:
@@ -117,6 +122,75 @@ def eigenvector(cores: int) -> None:
         )
         note = f"angle {(1 - ours) ** 0.5:.0e}"
         report(f"spectral_estimator / eigsh, d = {d}, {link}, noise {noise}", ratio, "x", 2.5, note=note)
+
+
+def diffraction(cores: int) -> None:
+    with Image.open(cbook.get_sample_data("grace_hopper.jpg")) as picture:
+        x = np.asarray(picture.convert("L").resize((256, 256)), float).ravel()
+    x /= np.sqrt(np.mean(x**2))
+    for seed in range(3):
+        A = gk.CodedDiffraction((256, 256), masks=3, rng=seed)
+        y, fits = np.abs(A @ x), []
+        with fft.set_workers(cores):
+            ours = seconds(
+                lambda A=A, y=y, fits=fits: fits.append(gk.bayes_gamp(A, y, gk.LinkChannel("abs(g)")))
+            )
+            theirs = seconds(baselines.by_projections, A, y, x, 1e-9)
+        error = 1 - gk.overlap(fits[0].x, x) ** 2
+        note = f"{ours:.2f} s; error {error:.0e}; {fits[0].message}"
+        report(
+            "bayes_gamp / alternating projections, 256 x 256",
+            theirs / ours * (error < 1e-9),
+            "x",
+            2,
+            note=note,
+        )
+
+
+def first_release(cores: int) -> None:
+    """State evolution on links of many pieces, against release 0.1, which comes from git."""
+    code = """
+import resource, time, numpy as np, gampkit as gk
+start = time.perf_counter()
+gk.{}
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+    steps = "lambda t, v: np.tanh(v), lambda t, u, y: np.tanh(y - u), steps=3"
+    calls = [
+        ("bayes_state_evolution", "'clip(floor(32*g), -128, 127)/32', 0.1", "2"),
+        ("bayes_state_evolution", "'clip(floor(32*g), -128, 127)/32', 0.01", "2"),
+        ("bayes_state_evolution", "'sin(10*g) + g'", "2"),
+        ("state_evolution", "'sin(10*g) + g'", f"2, {steps}"),
+    ]
+    with tempfile.TemporaryDirectory() as old:
+        subprocess.run(f"git archive {FIRST_RELEASE} gampkit | tar -x -C {old}", shell=True, check=True)
+        for name, channel, rest in calls:
+            call = code.format(f"{name}(gk.LinkChannel({channel}), {rest})")
+            (ours, memory), (theirs, their_memory) = (
+                fresh(call, cores, runs=1, folder=each) for each in (".", old)
+            )
+            report(f"{name}, {channel}", theirs / ours, "x", 5 * ("bayes" in name), note=f"{ours:.2f} s")
+            report("  peak memory", their_memory / memory, "x", 5 * ("bayes" not in name))
+
+
+def other_designs(cores: int) -> None:
+    channel = gk.LinkChannel("abs(g)", 0.2)
+    for design in "orthogonal", "complex", "unitary":
+        report(
+            f"recovery_threshold, {design}",
+            seconds(gk.recovery_threshold, gk.LinkChannel("abs(g)"), design=design),
+            "s",
+        )
+        for d in 200, 2000:
+            report(
+                f"  sweep, one trial at d = {d}",
+                seconds(gk.sweep, channel, 4, d=d, trials=1, design=design),
+                "s",
+            )
+        for d in 100, 1000:
+            data = gk.simulate(channel, d=d, delta=4, rng=0, design=design)
+            for run in gk.estimate, gk.bayes_gamp:
+                report(f"  {run.__name__}, dense d = {d}", seconds(run, data.A, data.y, channel), "s")
 
 
 def gamp_step(cores: int) -> None:
@@ -188,11 +262,14 @@ def measuring(cores: int) -> None:
         )
 
 
-def fresh(code: str, cores: int) -> list[float]:
-    """The numbers that some code prints in a new interpreter: the median of three runs."""
+def fresh(code: str, cores: int, runs: int = 3, folder: str = ".") -> list[float]:
+    """The numbers that some code prints in a new interpreter: the median of some runs."""
     env = os.environ | {"OPENBLAS_NUM_THREADS": str(cores), "OMP_NUM_THREADS": str(cores)}
-    runs = [subprocess.check_output([sys.executable, "-c", code], env=env).split() for _ in range(3)]
-    return np.median(np.array(runs, float), axis=0).tolist()
+    found = [
+        subprocess.check_output([sys.executable, "-c", code], env=env, cwd=folder).split()
+        for _ in range(runs)
+    ]
+    return np.median(np.array(found, float), axis=0).tolist()
 
 
 def scaling(cores: int) -> None:
@@ -292,7 +369,19 @@ def theory(cores: int) -> None:
 def main() -> None:
     groups = {
         f.__name__: f
-        for f in (sweeps, published, eigenvector, gamp_step, measuring, scaling, small_end, theory)
+        for f in (
+            sweeps,
+            published,
+            eigenvector,
+            diffraction,
+            first_release,
+            gamp_step,
+            measuring,
+            scaling,
+            small_end,
+            theory,
+            other_designs,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

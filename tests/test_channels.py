@@ -118,6 +118,11 @@ def test_y_itself_is_a_valid_t_spectral_only_if_link_and_noise_are_bounded():
             gk.predict(gk.LinkChannel(link, noise=noise), 6, t_spectral="y")
 
 
+def test_the_steepest_link_with_fine_noise_is_phase_retrieval():
+    expected = gk.predict(gk.LinkChannel("abs(g)"), 2).spectral
+    assert gk.predict(gk.LinkChannel("exp(g**2)", 1e-5), 2).spectral == pytest.approx(expected, abs=1e-5)
+
+
 def test_a_steep_link_with_noise_against_a_plain_sum():
     """y = u^7 on an even grid of u resolves the noise up to u = 2, and beyond that y reveals G."""
     g, weights = nodes(*np.linspace(-2.1, 2.1, 1500))

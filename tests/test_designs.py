@@ -6,6 +6,7 @@ from scipy import fft, special, stats
 from scipy.sparse.linalg import LinearOperator
 
 import gampkit as gk
+from gampkit.algorithms.outliers import far_rows
 from gampkit.model.field import COMPLEX
 from gampkit.model.posterior import FAST
 
@@ -227,6 +228,12 @@ def test_a_slip_in_a_users_own_operator_is_named():
         gk.estimate(LinearOperator(A.shape, A.matvec, lambda u: A.rmatvec(u) / 256), y, MAGNITUDE)
     with pytest.raises(ValueError, match="dtype=complex"):
         gk.estimate(LinearOperator(A.shape, A.matvec, A.rmatvec, dtype=float), y, MAGNITUDE)
+
+
+def test_a_nearly_dark_pixel_is_no_outlier():
+    channel = gk.LinkChannel("abs(g)")
+    law = gk.predict(channel, 3, design="unitary").preprocessing.law
+    assert far_rows(np.array([1e-5, 1, 4.5, -0.1, 8]), law).tolist() == [3, 4]
 
 
 def with_masks(change):

@@ -56,7 +56,7 @@ def test_at_small_d_errors_and_intervals_are_on_the_wide_side(channel):
     ids=str,
 )
 def test_measuring_assumes_nothing_of_channel_or_prior(true, stated, prior):
-    data = gk.simulate(true, d=10_000, delta=6, rng=0, lazy=True)
+    data = gk.simulate(true, d=10_000, delta=8, rng=0, lazy=True)
     fit = gk.estimate(data.A, data.y, stated, prior=prior, check=False)
     refined = gk.bayes_gamp(data.A, data.y, stated, prior=prior, check=False, max_steps=40)
     assert fit.prediction.bayes > gk.overlap(fit.bayes, data.x) + 0.05

@@ -66,11 +66,13 @@ def test_harmless_departures_pass(spoil, noise, channel):
     assert gk.bayes_gamp(*measure(spoil, gk.LinkChannel("max(g, -0.4*g)", noise)), channel).converged
 
 
-@pytest.mark.parametrize(("true", "stated"), [(0.2, 0.1), (0.1, 0.01), (0.02, 0)])
-def test_a_wrong_noise_level_is_a_failed_fit_that_names_the_level(true, stated):
-    A, y = measure(lambda A, rng: A, gk.LinkChannel("g", true))
+@pytest.mark.parametrize(
+    ("link", "true", "stated"), [("g", 0.2, 0.1), ("g", 0.1, 0.01), ("g", 0.02, 0), ("g^3", 0.02, 0)]
+)
+def test_a_wrong_noise_level_is_a_failed_fit_that_names_the_level(link, true, stated):
+    A, y = measure(lambda A, rng: A, gk.LinkChannel(link, true))
     with pytest.warns(gk.ConvergenceWarning, match="failed fit"):
-        fit = gk.bayes_gamp(A, y, gk.LinkChannel("g", stated))
+        fit = gk.bayes_gamp(A, y, gk.LinkChannel(link, stated))
     assert not fit.converged
     assert float(re.search(r"noise_std near (\S+)", fit.message)[1]) == pytest.approx(true, rel=0.2)
 

@@ -55,10 +55,15 @@ def test_lazy_and_dense_results_have_one_law(channel):
 def test_an_eigen_solve_leaves_the_one_lazy_matrix_whose_eigenvector_it_found(n, d, dtype):
     rng, A = np.random.default_rng(0), gk.LazyGaussian(n, d, 1, dtype)
     weights, earlier = rng.uniform(-1, 1, (2, n)) + (np.arange(n) == 0) * 9, A.H @ np.ones(n)
+    if n > d:  # so that every eigenvalue is negative, and a stray null direction would win
+        weights[1] = -np.exp(3 * rng.random(n))
     tops = [gk.spectral_estimator(A, each, tol=1e-4) for each in weights]
+    last = A @ tops[1].vector
+    A @ np.ones(d)
     entries = (A.H @ np.eye(n)).conj().T
     np.testing.assert_allclose(A @ np.eye(d), entries, atol=1e-4)
     np.testing.assert_allclose(entries.sum(axis=0).conj(), earlier, atol=1e-4)
+    np.testing.assert_allclose(entries @ tops[1].vector, last, atol=1e-4)
     assert d * np.mean(abs(entries) ** 2) == pytest.approx(1, abs=6 / np.sqrt(n * d))
     for top, each in zip(tops, weights, strict=True):
         values, vectors = np.linalg.eigh((entries.conj().T * each) @ entries)

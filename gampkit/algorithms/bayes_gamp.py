@@ -197,7 +197,7 @@ def refine(
     at_start = candidate(A, pair.limit.c, run.first, K=pair.view(begin.weights).K if begin.rho else 0.0)
     seen = symptom(pair, run.last, at_start, end, Stopping(A.dtype).rounding)
     if check and seen:
-        converged, message = False, f"failed fit: {seen}. {cause(A, pair, run.first, run.last, at_start)}"
+        converged, message = False, f"failed fit: {seen}. {cause(pair, run.first, run.last, at_start, end)}"
 
     if not end.x.any():
         message += ", at x = 0: its start knows nothing, as below the spectral threshold"

@@ -27,7 +27,7 @@ ROUNDINGS = 100  # of the products, which an entry may move by at the fixed poin
 
 @dataclass(frozen=True, eq=False)
 class Damping:
-    """The `fraction` of each update to take. It shrinks once x swings back and forth, or circles."""
+    """The `fraction` of each update to take. It shrinks while x swings back and forth, or circles."""
 
     fraction: float = 1.0
     last_update: Array | None = None
@@ -38,9 +38,12 @@ class Damping:
         """The damping after x's update at step t, shape (d,)."""
         fraction, record, record_step = self.fraction, self.record, self.record_step
         if update @ update < PROGRESS * record:
-            record, record_step = float(update @ update), t
+            recovers = t == record_step + 1 and self._echo(update) > SWING  # it creeps on in one direction
+            return Damping(
+                min(fraction / SHRINK, 1) if recovers else fraction, update, float(update @ update), t
+            )
         circles = t > record_step + PATIENCE and fraction > LEAST_FOR_CIRCLING
-        if circles or (t > WARM_UP and self._swings(update)):
+        if circles or (t > WARM_UP and self._echo(update) < -SWING):
             fraction, record_step = SHRINK * fraction, t
         return Damping(fraction, update, record, record_step)
 
@@ -54,9 +57,10 @@ class Damping:
             snr=1 / ((1 - self.fraction) / old.snr + self.fraction / new.snr),
         )
 
-    def _swings(self, update: Array) -> bool:
+    def _echo(self, update: Array) -> float:
+        """The share of the last update that this one repeats."""
         last = self.last_update
-        return last is not None and update @ last < -SWING * (last @ last)
+        return 0.0 if last is None else float(update @ last) / (float(last @ last) or 1)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..model.prior import Prior
 from ..numerics.inputs import TINY, Array
 from ..numerics.matrix import Scaled
 from ..numerics.seeds import fixed_rng
+from ..theory.bayes import EXACT_RECOVERY
 from .combination import Pair
 from .iteration import Progress
 from .measure import CLEAR, Measured, View, echo, view_of
@@ -160,7 +161,7 @@ def _blame_outliers(pair: Pair, now: Progress) -> str:
     return far or blame_rows(pair.y, surprising_rows(now.step, pair.A.parts))
 
 
-def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candidate) -> str:
+def cause(pair: Pair, first: Progress, last: Progress, start: Candidate, end: Candidate) -> str:
     """Why a fit failed. Outliers and a wrong prior show at the start, before they have bent the run."""
     channel, prior, y = pair.limit.channel, pair.limit.prior, pair.y
     if blame := _blame_outliers(pair, first):
@@ -170,6 +171,9 @@ def cause(A: Scaled, pair: Pair, first: Progress, last: Progress, start: Candida
     if blame := _blame_outliers(pair, last):
         return f"Likely cause: {blame}"
     suspects = "its link or its noise" if prior.is_gaussian else f"its link, its noise or the prior {prior}"
-    advice = channel.advise(y, pair.field.seen(A.dot(last.belief.x)), last.step.noise_ratio, A.delta)
-    stuck = ", or the run got stuck, as it can with so few unknowns" if A.d < FEW_UNKNOWNS else ""
+    error = 1 - end.measured.value**2  # that of P, as the data show it
+    nu = min(max(error / end.view.free, EXACT_RECOVERY), 1) if np.isfinite(error) else last.step.nu
+    is_sound = can_trust_failed(pair, last, start, end)
+    advice = channel.advise(y, pair.field.seen(last.step.P + last.offset), nu) if is_sound else ""
+    stuck = ", or the run got stuck, as it can with so few unknowns" if pair.A.d < FEW_UNKNOWNS else ""
     return f"For {channel}, {suspects} is wrong{stuck}. {TRY_LEARN}. {advice}".rstrip(". ")

@@ -1,25 +1,26 @@
 """y = link(G) + noise, the paper's channel."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from ..numerics.inputs import FLOAT32_SLACK, Array
 from ..numerics.pieces import REACH
 from . import noise_free
 from .channel import BEYOND, G_GRID, SEARCHED_TOL, SHARP, BuiltInChannel, breaks_around
 from .noise import GaussianNoise, read_noise
-from .posterior import EXACT, Accuracy, Posterior
+from .posterior import EXACT, FAST, Accuracy, Posterior
 from .support import Sharpness, Stretch
 
 NO_NOISE = 1e-9  # of the link's spread; finer noise drowns in the rounding of the link's inverse
 UNEVEN = 4.5  # a Gauss rule misses a bump that is this much steeper at one end; g^4 has 4
 MARKED = 2  # scales to either side of a value of the link, where panels in y end
-MAD_TO_STD = 1.48  # for a Gaussian
-FEWEST_FREE = 0.1  # the least share of the residuals' degrees of freedom that a fit is taken to leave
-TRUSTED_RATIO = 9  # beyond this, GAMP's ratio falls short of the squared ratio of the noise levels
+ADVISING_ROWS, ADVICE_TOL = 3000, 0.02  # each gives a noise level to a few per cent
+NOISE_SHARES = np.array([1e-7, 3])  # of the link's spread: where a noise level is sought
 
 
 class LinkChannel(BuiltInChannel):
@@ -138,15 +139,20 @@ class LinkChannel(BuiltInChannel):
     def needs_float64(self) -> bool:
         return self._noise.scale < SHARP * self.link.spread
 
-    def advise(self, y: Array, g: Array, ratio: float, delta: float) -> str:
+    def advise(self, y: Array, P: Array, nu: float) -> str:
+        """The likeliest noise. A plain residual would count the error of P, times the link's slope."""
         if not self._gaussian:
             return ""
-        if self.noise_std and ratio < TRUSTED_RATIO:
-            seen = self.noise_std * np.sqrt(ratio)
-        else:
-            typical = MAD_TO_STD * np.median(np.abs(y - self.link(g)))
-            seen = typical / np.sqrt(max(1 - 1 / delta, FEWEST_FREE))
-        return f"If link and prior are right, the data suggest noise_std near {seen:.2g}" if seen else ""
+        y, P = y[:ADVISING_ROWS], P[:ADVISING_ROWS]
+
+        def surprise(log_std: float) -> float:
+            trial = copy.copy(self)
+            trial._noise = GaussianNoise(np.exp(log_std))
+            return -float(trial.posterior(y, FAST)(P, nu).log_mass.sum())
+
+        bounds = np.log(self.link.spread * NOISE_SHARES)
+        seen = np.exp(minimize_scalar(surprise, bounds=bounds, options={"xatol": ADVICE_TOL}).x)
+        return f"If link and prior are right, the data suggest noise_std near {seen:.2g}"
 
     @property
     def _gaussian(self) -> bool:

@@ -311,8 +311,8 @@ class Channel(ABC):
         draws = self._common_draws
         return bool(draws.std(axis=0).mean() < SHARP * np.ptp(draws.mean(axis=0)))
 
-    def advise(self, y: Array, g: Array, ratio: float, delta: float) -> str:
-        """What to try, when a fit g of G leaves residuals with `ratio` times the expected mean square."""
+    def advise(self, y: Array, P: Array, nu: float) -> str:
+        """What to try after a failed fit, in which the other rows put each G at N(P, nu)."""
         return ""
 
     def verify(self) -> None:

@@ -23,6 +23,8 @@ class CircularPrior(Prior):
 
     def posterior(self, v: Array, mu: float, sigma2: float) -> Moments:
         """For v of shape (2 k,). Both parts of an entry get half of its log density, and its variance."""
+        if self.is_gaussian:  # then the two parts of an entry are independent
+            return super().posterior(v, mu, sigma2)
         weights, _, variances = self.components
         total, size = mu**2 * variances + sigma2, np.abs(from_pairs(v))
         log_mass = np.log(weights / (2 * np.pi * total)) - size**2 / total

@@ -1,5 +1,6 @@
 """Coded diffraction patterns: the design of Fourier optics. This goes beyond the paper."""
 
+import copy
 from math import prod
 from typing import Any
 
@@ -47,11 +48,18 @@ class CodedDiffraction(LinearOperator):
         self._axes = tuple(range(1, self.masks.ndim))
         super().__init__(complex, (self.masks.size, prod(sides)))
 
+    def in_single_precision(self) -> "CodedDiffraction":
+        """The same design in complex64, which is twice as fast."""
+        rough = copy.copy(self)
+        rough.masks, rough.dtype = self.masks.astype(np.complex64), np.dtype(np.complex64)
+        return rough
+
     def _matvec(self, x: Array) -> Array:
         masked = self.masks * x.reshape(self.masks.shape[1:])
         return fft.fftn(masked, axes=self._axes, norm="ortho", overwrite_x=True).ravel()
 
     def _rmatvec(self, u: Array) -> Array:
         patterns = fft.ifftn(u.reshape(self.masks.shape), axes=self._axes, norm="ortho")
-        patterns *= self.masks.conj()
-        return patterns.sum(axis=0).ravel()
+        np.conjugate(patterns, out=patterns)
+        patterns *= self.masks
+        return patterns.sum(axis=0).conj().ravel()

@@ -77,7 +77,7 @@ class Complex(Real):
         return from_pairs(v)
 
     def seen(self, v: Array) -> Array:
-        return np.abs(from_pairs(v))
+        return np.sqrt((v[::2] ** 2 + v[1::2] ** 2) / 2)
 
     def density(self, g: Array) -> Array:
         return np.abs(g) * np.exp(-g * g)

@@ -51,19 +51,17 @@ class LazyGaussian(LazyOperator):
         for vector in start, *(row for block in self._left.answers.blocks for row in block):
             self._answer(vector.copy(), self._right, self._left)
         self._search = LazyRecurrence(
-            self._right, self._left, weights, start, self._rng, self._noise, self._rounding
+            self._right, self._left, weights, start, self._rng, self._noise, self._is_new
         )
         return self._search
 
     def _answer(self, vector: Array, here: Side, there: Side) -> Array:
-        if (
-            here is self._left or here.questions.count < here.answers.count
-        ):  # the second, if it was interrupted
+        if self._search and (here is self._left or self._is_new(here.questions.project_out(vector.copy()))):
             self._settle()
         return super()._answer(vector, here, there)
 
     def _settle(self) -> None:
-        """Take in what the last eigen-solve has fixed. Most trials end before they need it."""
+        """Take in what the last eigen-solve has fixed."""
         if self._search:
             self._search.tell_matrix()
             self._search = None
@@ -73,7 +71,6 @@ class LazyGaussian(LazyOperator):
 
     def _draw_answer(self, question: Array, here: Side, there: Side) -> Array:
         """Fresh noise, except along the other side's questions, where their answers already fix it."""
-        self._settle()
         noise = self._noise(here.answers.length)
         known = there.answers.dot(question)
         noise += there.questions.combine(known - there.questions.dot(noise))

@@ -13,7 +13,7 @@ from scipy.linalg.blas import get_blas_funcs
 
 from ..numerics.inputs import Array
 from ..numerics.lazy import Side
-from ..numerics.rows import Rows
+from ..numerics.rows import Projection, Rows
 
 WELL_APART = 4  # Gaussian vectors with this many entries for each of them are safe for Cholesky's QR
 
@@ -29,18 +29,19 @@ class LazyRecurrence:
         start: Array,
         rng: np.random.Generator,
         normals: Callable,
-        rounding: float,
+        is_new: Callable[[Projection], bool],
     ) -> None:
         self._right, self._left, self._weights = right, left, weights
-        self._rng, self._normals, self._rounding = rng, normals, rounding
+        self._rng, self._normals, self._is_new = rng, normals, is_new
         self.size, self.dtype = right.questions.length, right.questions.dtype
         self._vectors: list[Array] = []  # Lanczos's, by their coordinates
+        self._new = Rows(weights.size, self.dtype)  # A e, for each new direction
+        self._drawn: Array | None = None  # the one sum of those directions that `finish` gives entries
 
         # The open directions, of which the first is v_k; and their products with A.
-        known = right.questions.count
-        self._open = np.eye(known + 1, known, -1, self.dtype)
-        self._images = np.vstack([np.zeros(weights.size, self.dtype), *right.answers.blocks])
-        self._turn_to(np.r_[0, right.questions.dot(start)].astype(self.dtype))
+        self._open = np.eye(right.questions.count, dtype=self.dtype)
+        self._images = np.vstack(right.answers.blocks)
+        self._turn_to(right.questions.dot(start))
 
     def step(self) -> tuple[float, float]:
         self._vectors.append(self._open[0].copy())
@@ -48,64 +49,87 @@ class LazyRecurrence:
         along = (self._images @ u.conj()).conj()  # D v_k, along each open direction
         diagonal = float(along[0].real)
 
-        along[0] = self._open[0] = self._images[0] = 0  # v_k is closed, and e takes its place
-        parts, remainder = self._left.questions.project_out(u)
-        if remainder**2 > self._rounding**2 * np.vdot(parts, parts).real:
+        projection = self._left.questions.project_out(u)
+        is_new, remainder = self._is_new(projection), projection.remainder
+        if is_new:
             u *= 1 / remainder
             self._left.questions.append(u)
-            along[0] = remainder * self._new_direction(u)
-        return diagonal, self._turn_to(along)
+        if is_new and self._open.shape[1] < self.size:
+            along[0] = remainder * self._open_a_direction()  # it takes the place of v_k
+        else:
+            along, self._open, self._images = along[1:], self._open[1:], self._images[1:]
+        return diagonal, self._turn_to(along) if along.any() else 0.0
 
-    def _new_direction(self, u: Array) -> float:
-        """The norm of the part of A^T u that is new, for the latest left question u. That part defines e."""
-        room = self.size - self._right.answers.count
-        if room == 0:
-            return 0.0
+    def _open_a_direction(self) -> float:
+        """The part of A^T u that is new, for the latest left question u, defines e. Returns its norm."""
         parts = 2 if self.dtype.kind == "c" else 1
+        room = self.size - self._open.shape[1]
         norm = (self._rng.chisquare(parts * room) / (parts * self.size)) ** 0.5
 
         # A e is known along the left questions: it is 0 along all but u.
-        questions, noise = self._left.questions, self._normals(u.size)
+        questions, noise = self._left.questions, self._normals(self._weights.size)
         along = questions.dot(noise)
         along[-1] -= norm
         np.subtract(noise, questions.combine(along), out=self._images[0])
-        self._right.answers.append(self._images[0])
-        self._open = np.concatenate([self._open, np.eye(len(self._open), 1, dtype=self.dtype)], axis=1)
+        self._new.append(self._images[0])
+
+        earlier, self._open = self._open, np.zeros((len(self._open), self.size - room + 1), self.dtype)
+        self._open[1:, :-1], self._open[0, -1] = earlier[1:], 1
         return norm
 
     def _turn_to(self, coefficients: Array) -> float:
         """Reflect the open directions, so that the first is this sum of them. Returns the sum's norm."""
         norm = float(np.sqrt(np.vdot(coefficients, coefficients).real))
-        unit = coefficients / (norm or 1)
-        shares = unit[1:, None].conj() / (1 + unit[0])
+        unit = coefficients / norm
+        phase = np.sign(unit[0]) or 1
+        shares = _shares(unit)
         for rows in self._open, self._images:
             first = unit @ rows
-            rows[1:] -= shares * (rows[0] + first)
+            mirror = phase * rows[0] + first
+            for row, share in zip(rows[1:], shares, strict=True):
+                row -= share * mirror
             rows[0] = first
         return norm
 
     def finish(self, coefficients: Array) -> Array:
-        """Draw the new directions, and give the sum of Lanczos's vectors."""
-        self._draw_directions()
-        total = np.zeros(self._right.questions.count, self.dtype)
+        """The sum of Lanczos's vectors. Of the new directions, only the one that it needs is drawn."""
+        questions, answers = self._right
+        total = np.zeros(questions.count + self._new.count, self.dtype)
         for coefficient, vector in zip(coefficients, self._vectors, strict=True):
             total[: vector.size] += coefficient * vector
+        known, new = np.split(total, [questions.count])
         self._images = np.zeros(0)  # to free them
-        return self._right.questions.combine(total)
+        if norm := float(np.linalg.norm(new)):
+            self._drawn = new / norm
+            questions.append(_frame(questions, 1, self._normals)[0])
+            answers.append(self._new.combine(self._drawn))
+            known = np.r_[known, norm].astype(self.dtype)
+        return questions.combine(known)
 
     def tell_matrix(self) -> None:
-        """Give the new left questions their answers, which only a new direction needs."""
-        self._draw_directions()
+        """Draw the other new directions, and answer the new left questions. Most trials never need this."""
         right, left = self._right, self._left
+        images = (row for block in self._new.blocks for row in block)
+        if (
+            self._drawn is not None
+        ):  # reflect them as `_turn_to` does, so that the one that was drawn is first
+            unit = self._drawn
+            mirror = (np.sign(unit[0]) or 1) * next(images) + right.answers.blocks[-1][-1]
+            images = (row - share * mirror for row, share in zip(images, _shares(unit), strict=True))
+        for image in images:
+            right.answers.append(image)
+        self._new.blocks.clear()
+        if count := right.answers.count - right.questions.count:
+            for row in _frame(right.questions, count, self._normals):
+                right.questions.append(row)
         for questions in left.questions.since(left.answers.count):
             for row in right.questions.combine(right.answers.dot_each(questions)):
                 left.answers.append(row)
 
-    def _draw_directions(self) -> None:
-        questions, answers = self._right
-        if answers.count > questions.count:
-            for row in _frame(questions, answers.count - questions.count, self._normals):
-                questions.append(row)
+
+def _shares(unit: Array) -> Array:
+    """Of the mirror's normal, that each later direction loses in a reflection of the first on to this sum."""
+    return unit[1:].conj() / (1 + abs(unit[0]))
 
 
 def _frame(earlier: Rows, count: int, normals: Callable) -> Array:

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator
 from . import machine
 from .inputs import Array, numbers, real
 from .lanczos import Products, Recurrence
-from .rows import Rows
+from .rows import Projection, Rows
 
 NEW_DIRECTION = 100  # a remainder of fewer roundings is none; 10 loses orthogonality in a converging loop
 
@@ -44,7 +44,9 @@ class LazyOperator(LinearOperator, ABC):
     @property
     def products_left(self) -> int:
         """How many more new directions fit in the memory that a lazy matrix may take."""
-        used = self._right.answers.count + (0 if self.orthogonal else self._left.questions.count)
+        left, right = self._left.questions.count, self._right.answers.count
+        pending = left - self._left.answers.count  # an eigen-solve has as many new directions on each side
+        used = right if self.orthogonal else right + left + pending
         each = self._right.questions.length + self._right.answers.length
         return machine.lazy_memory() // (self.dtype.itemsize * each) - used
 
@@ -76,11 +78,15 @@ class LazyOperator(LinearOperator, ABC):
             raise ValueError("a vector times the lazy design has NaN or infinity")
         return self._answer(np.divide(vector, size).astype(self.dtype, copy=False), here, there) * size
 
+    def _is_new(self, projection: Projection) -> bool:
+        weights, remainder = projection
+        return bool(remainder**2 > self._rounding**2 * np.vdot(weights, weights).real)
+
     def _answer(self, vector: Array, here: Side, there: Side) -> Array:
         """The product with a vector, which is used up: known along earlier questions, and drawn elsewhere."""
-        weights, remainder = here.questions.project_out(vector)
+        weights, remainder = projection = here.questions.project_out(vector)
         product = here.answers.combine(weights)
-        if remainder**2 <= self._rounding**2 * np.vdot(weights, weights).real:
+        if not self._is_new(projection):
             return product
         if self.products_left < 1:
             raise MemoryError(

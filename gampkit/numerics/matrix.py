@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, aslinearoperator
+from scipy.sparse.linalg import aslinearoperator
 
 from . import machine
 from .inputs import Array, Function, numbers, widest
@@ -32,7 +32,7 @@ class ColumnSketch(NamedTuple):
 
 
 class Matrix:
-    """An n x d operator or sparse matrix. Products come back in double precision. A is never written to."""
+    """An n x d sparse matrix, and the base of all. Products are in double precision. A is never changed."""
 
     lazy = False
     parts = 1  # rows, or columns, that stand for one of the user's
@@ -44,16 +44,11 @@ class Matrix:
 
     def dot(self, v: Array) -> Array:
         """A v: from shape (d,) to shape (n,), or from (d, k) to (n, k)."""
-        return self._product(self._A, v)
+        return self._product(self._A.dot, v)
 
     def tdot(self, u: Array) -> Array:
         """A^T u: from shape (n,) to shape (d,), or from (n, k) to (d, k)."""
-        if u.ndim == 2 and isinstance(self._A, LinearOperator):  # scipy's own loop hides a missing rmatvec
-            return np.column_stack([self.tdot(column) for column in u.T])
-        try:
-            return self._product(self._A.T, u.conj()).conj()
-        except NotImplementedError:
-            raise ValueError("the LinearOperator A needs rmatvec, the product with its transpose") from None
+        return self._product(self._A.T.dot, u.conj()).conj()
 
     def gram(self, weights: Array) -> Function:
         """v -> A^T diag(weights) A v, for weights of shape (n,) and of moderate size."""
@@ -91,12 +86,34 @@ class Matrix:
         products = self.rough.tdot(probes)
         return ColumnSketch(products[:, 0], products[:, 1:])
 
-    def _product(self, matrix: Any, vector: Array) -> Array:
+    def _product(self, times: Function, vector: Array) -> Array:
         with np.errstate(all="ignore"):
-            product = numbers("A", matrix @ vector.astype(self.dtype, copy=False))
+            product = numbers("A", times(vector.astype(self.dtype, copy=False)))
         if product.dtype.kind == "c" and self.dtype.kind != "c":
             raise ValueError("the LinearOperator A gives complex products: make it with dtype=complex")
         return _finite(product.astype(widest(self.dtype), copy=False))
+
+
+class Operator(Matrix):
+    """A LinearOperator. It may offer a faster form of itself as `in_single_precision`."""
+
+    def tdot(self, u: Array) -> Array:
+        if u.ndim == 2:  # scipy's own loop hides a missing rmatvec
+            return np.array([self.tdot(column) for column in u.T]).T
+        try:
+            return self._product(self._A.rmatvec, u)
+        except NotImplementedError:
+            raise ValueError("the LinearOperator A needs rmatvec, the product with its transpose") from None
+
+    def gram(self, weights: Array) -> Function:
+        if self.dtype.kind != "c":
+            return super().gram(weights)
+        A, weights = self._A, weights.astype(np.finfo(self.dtype).dtype)  # an image in its own precision
+        return lambda v: self.tdot(weights * A.matvec(v.astype(self.dtype, copy=False)))
+
+    @cached_property
+    def rough(self) -> Matrix:  # type: ignore[override]
+        return as_matrix(self._A.in_single_precision()) if hasattr(self._A, "in_single_precision") else self
 
 
 class Dense(Matrix):
@@ -169,7 +186,7 @@ class Rounded(Dense):
 
     def dot(self, v: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.concatenate([self._product(block, v) for _, block in self._blocks(ROUNDED_BLOCK)])
+            return np.concatenate([self._product(block.dot, v) for _, block in self._blocks(ROUNDED_BLOCK)])
 
     def tdot(self, u: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -190,10 +207,10 @@ class Lazy(Matrix):
         return self._A.products_left
 
     def tdot(self, u: Array) -> Array:
-        return self._product(self._A.H, u)
+        return self._product(self._A.H.dot, u)
 
-    def _product(self, matrix: Any, vector: Array) -> Array:
-        return (matrix @ vector).astype(widest(self.dtype))
+    def _product(self, times: Function, vector: Array) -> Array:
+        return times(vector).astype(widest(self.dtype))
 
 
 class Scaled(Matrix):
@@ -263,7 +280,7 @@ def as_matrix(A: Any) -> Matrix:
         return Dense(A.astype(dtype, copy=not A.flags.forc), dtype)
     if sparse.issparse(A):
         return Matrix(A.astype(dtype, copy=False), dtype)
-    return Lazy(A, dtype) if isinstance(A, LazyOperator) else Matrix(A, dtype)
+    return Lazy(A, dtype) if isinstance(A, LazyOperator) else Operator(A, dtype)
 
 
 def rescaled(x: Array) -> Array:

@@ -77,6 +77,7 @@ def proof_run(method: PowerMethod, data: Data, steps: int, eigen_steps: int = 1)
     Z = method.diagonals(data.y).z
     weights = Z / (Z + 1)  # of M_n
     run = gamp(A, data.y, steps=steps + 1, **method.options)
+    M_v = {t: A.T @ (weights * (A @ run.v[t])) for t in range(2, steps + 1)}
     top = spectral_estimate(as_matrix(A), weights, Stop(EIGEN_TOL, min_steps=eigen_steps))
     phi = top.vector * np.sign(top.vector @ data.x)  # the lemma's own convention; this is no estimator
 
@@ -88,7 +89,7 @@ def proof_run(method: PowerMethod, data: Data, steps: int, eigen_steps: int = 1)
             "v": v,
             "e1": run.u[t] - run.u[t - 1],  # (96)
             "e2": run.v[t + 1] - v,  # (97)
-            "e3": A.T @ (weights * (A @ v)) - (method.delta * method.E_Z + 1) * v,  # (100)
+            "e3": M_v[t] - (method.delta * method.E_Z + 1) * v,  # (100)
             "r": v - xi * phi,  # (102)
             "distance": np.sqrt(method.delta) * v - phi,
         }
