@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from .inputs import Array
 
-BLOCK_ENTRIES = 2**23  # a block is allocated whole, so it is kept to tens of megabytes,
+BLOCK_ENTRIES = 2**19  # a block is kept so small that the allocator reuses its memory,
 LEAST_HEIGHT, MOST_HEIGHT = 16, 512  # but tall enough for BLAS to run at speed
 
 
