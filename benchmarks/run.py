@@ -67,9 +67,8 @@ def equal_accuracy(channel: gk.LinkChannel) -> tuple[float, float]:
 
 def sweeps(cores: int) -> None:
     trials, totals = 2 * cores, np.zeros(3)
-    Parallel(cores)(
-        delayed(gk.sweep)(gk.LinkChannel("g"), 1, d=50, trials=1) for _ in range(4 * cores)
-    )  # imports
+    warm_up = delayed(gk.sweep)(gk.LinkChannel("g"), 1, d=50, trials=1)  # for the imports
+    Parallel(cores)([warm_up] * 4 * cores)
     for link, noise in NOISY + NOISE_FREE:
         channel = gk.LinkChannel(link, noise)
         tol, error = equal_accuracy(channel)

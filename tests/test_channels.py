@@ -286,3 +286,16 @@ def test_a_changed_channel_never_gives_stale_limits():
 def test_a_new_law_cannot_inherit_the_formulas_of_another():
     with pytest.raises(TypeError, match="gk.Channel"):
         type("Overdispersed", (gk.PoissonChannel,), {"log_likelihood": NegativeBinomial.log_likelihood})
+
+
+@pytest.mark.parametrize("nu", [1, 1e-2, 1e-5])
+def test_a_noisy_quantiser_against_the_sum_over_its_stairs(nu):
+    rng, edges = np.random.default_rng(0), np.r_[-np.inf, np.arange(-63, 64) / 16, np.inf][:, None]
+    channel = gk.LinkChannel("clip(floor(16*g), -64, 63)/16", 0.2)
+    p = rng.normal(0, np.sqrt(1 - nu), 200)
+    y = channel.sample(rng.normal(p, np.sqrt(nu)), rng)
+    likelihoods, z = stats.norm.pdf(y, np.arange(-64, 64)[:, None] / 16, 0.2), (edges - p) / np.sqrt(nu)
+    mass = np.sum(likelihoods * np.diff(stats.norm.cdf(z), axis=0), axis=0)
+    shift = -np.sum(likelihoods * np.diff(stats.norm.pdf(z), axis=0), axis=0) / mass
+    found = channel.posterior(y)(p, nu)
+    np.testing.assert_allclose([found.log_mass, found.mean / np.sqrt(nu)], [np.log(mass), shift], atol=1e-5)

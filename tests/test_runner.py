@@ -133,8 +133,9 @@ def test_a_notebook_copied_from_the_first_release_is_told_what_to_do(imports):
 def test_your_data_is_estimated_or_refused(command, tmp_path, channel, data):
     np.savez(tmp_path / "=1+1.npz", A=data.A, y=data.y)
     np.savez(tmp_path / "bad.npz", A=data.A + 0.1, y=data.y)
-    assert command("reproduce", "11", "-p", "file", "=1+1.npz", "--output", "out").returncode == 0
-    result = command("reproduce", "11", "-p", "file", "bad.npz", "--output", "out")
+    words = "reproduce", "11", "-p", "link", "max(g, -0.4*g)", "--output", "out", "-p", "file"
+    assert command(*words, "=1+1.npz").returncode == 0
+    result = command(*words, "bad.npz")
     assert result.returncode == 1 and "A has a mean" in result.stderr
     estimates = pd.read_csv(tmp_path / "out/11_estimates.csv")
     np.testing.assert_allclose(estimates.combined, gk.estimate(data.A, data.y, channel).combined, atol=1e-3)

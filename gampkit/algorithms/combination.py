@@ -149,9 +149,8 @@ class Pair:
 
     @cached_property
     def _unit_z_l(self) -> Array:
-        return np.repeat(self.z.z_l, self.A.parts) / (
-            np.abs(self.z.z_l).max() or 1
-        )  # so that no square overflows
+        largest = np.abs(self.z.z_l).max() or 1  # divided out, so that no square overflows
+        return np.repeat(self.z.z_l, self.A.parts) / largest
 
     @cached_property
     def _unscaled_linear(self) -> Array:

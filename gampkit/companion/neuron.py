@@ -19,11 +19,7 @@ from .style import BLUE, GREEN, GREY, INK, ORANGE, PINK, Look
 
 NEIGHBOURS = 0.5  # the correlation of two adjacent pixels
 GREY_LEVEL, CONTRAST = 128, 30
-WIDTH, STRIPES, TILT = (
-    0.18,
-    3,
-    0.5,
-)  # of the field: its share of the side, cycles across the side, and radians
+WIDTH, STRIPES, TILT = 0.18, 3, 0.5  # of the field: a share of the side, cycles across it, and radians
 COPIES = 6  # of A, that the estimators hold at once
 
 ESTIMATORS: dict[str, Callable] = {
@@ -70,9 +66,7 @@ class Neuron:
 
         def one(frames: int, trial: int, seed: np.random.SeedSequence) -> pd.DataFrame:
             A, y = self.record(frames, seed)
-            with warnings.catch_warnings(
-                action="ignore", category=ConvergenceWarning
-            ):  # it counts as it ended
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # such a run counts
                 table = self.score(A, {name: estimator(A, y) for name, estimator in ESTIMATORS.items()})
             return table.drop(columns="sign").assign(error=1 - table.overlap**2, frames=frames, trial=trial)
 

@@ -112,9 +112,7 @@ def exact_spectrum(A: Matrix) -> list[FitTest]:
         return []
     thin = A.dot(np.eye(k)) if A.d == k else A.tdot(np.eye(k))
     gram = thin.T @ thin
-    variance = float(
-        k * np.sum((gram / gram.trace()) ** 2) - 1
-    )  # of its eigenvalues, over their mean squared
+    variance = float(k * np.sum((gram / gram.trace()) ** 2) - 1)  # of its eigenvalues, at a mean of 1
     degrees = k * (k + 2 - A.parts) / (2 * A.parts) - 1  # of the chi-square that m k variance/(2 parts) is
     long_tail = 1 + 1 / m**0.5  # at small m
     most = HARMLESS_COLUMNS + 2 * A.parts * chdtri(degrees, RARE) / (m * k) * long_tail

@@ -110,9 +110,7 @@ class LazyRecurrence:
         """Draw the other new directions, and answer the new left questions. Most trials never need this."""
         right, left = self._right, self._left
         images = (row for block in self._new.blocks for row in block)
-        if (
-            self._drawn is not None
-        ):  # reflect them as `_turn_to` does, so that the one that was drawn is first
+        if self._drawn is not None:  # reflect them as `_turn_to` does, to put the drawn one first
             unit = self._drawn
             mirror = (np.sign(unit[0]) or 1) * next(images) + right.answers.blocks[-1][-1]
             images = (row - share * mirror for row, share in zip(images, _shares(unit), strict=True))

@@ -124,9 +124,10 @@ class WindowPosterior:
         for start in range(0, p.size, block):
             part = slice(start, start + block)
             near = self._near(rows[part], p[part], nu)
-            result[:, part] = (
-                near._of_points(p[part], nu) if only_points else near._moments(p[part], nu, has_points)
-            )
+            if only_points:
+                result[:, part] = near._of_points(p[part], nu)
+            else:
+                result[:, part] = near._moments(p[part], nu, has_points)
         result[0] -= np.log(2 * np.pi * nu) / 2
         return Moments(*result)
 
@@ -149,16 +150,13 @@ class WindowPosterior:
         count = len(self.lo)
 
         def last_to_start_before(g: Array) -> Array:
-            return (
-                np.searchsorted(self._starts, _on_one_line(rows, g.clip(max=LINE - 1))) - rows * count - 1
-            ).clip(min=0)
+            place = _on_one_line(rows, g.clip(max=LINE - 1))
+            return np.maximum(np.searchsorted(self._starts, place) - rows * count - 1, 0)
 
         slot = last_to_start_before(p)
-        following = self.lo[np.minimum(slot + 1, count - 1), rows]
-        distance = np.minimum(
-            np.maximum(p - self.hi[slot, rows], self.lo[slot, rows] - p), np.abs(following - p)
-        )
-        reach = np.sqrt(self.accuracy.reach**2 * nu + distance.clip(min=0) ** 2) + LINE_ROUNDING
+        to_this = np.maximum(p - self.hi[slot, rows], self.lo[slot, rows] - p).clip(min=0)
+        to_next = np.abs(self.lo[np.minimum(slot + 1, count - 1), rows] - p)
+        reach = np.sqrt(self.accuracy.reach**2 * nu + np.minimum(to_this, to_next) ** 2) + LINE_ROUNDING
         first = last_to_start_before(p - reach)
         run = int((last_to_start_before(p + reach) - first).max()) + 1
         return np.minimum(first, count - run) + np.arange(run)[:, None]
@@ -188,9 +186,9 @@ class WindowPosterior:
         if live.any():
             at = np.flatnonzero(live)
             row, a, b = at % p.size, a.take(at), b.take(at)
-            rule = (
-                self if self.log_weight is None else self._for_flat_windows(((b - a) * reach[row]).max() / nu)
-            )
+            rule = self
+            if self.log_weight is not None:
+                rule = self._for_flat_windows(fall=((b - a) * reach[row]).max() / nu)
             found = rule._integrate(self.y[row], p[row], nu, a, b)
             for each, values in zip((log_mass, mean, variance), found, strict=True):
                 each.put(at, values)
@@ -206,9 +204,8 @@ class WindowPosterior:
 
     def _for_flat_windows(self, fall: float) -> "WindowPosterior":
         """Only the belief varies there, by at most this in its logarithm. A small fall needs few nodes."""
-        order = min(
-            round(self.accuracy.order * (LEAST_SHARE + fall**0.5 / FULL_FALL**0.5)), self.accuracy.order
-        )
+        share = LEAST_SHARE + fall**0.5 / FULL_FALL**0.5
+        order = min(round(self.accuracy.order * share), self.accuracy.order)
         return replace(self, log_likelihood=None, accuracy=self.accuracy._replace(order=order))
 
     def _add_gap(self, moments: Moments, outliers: Array, p: Array, nu: float) -> None:

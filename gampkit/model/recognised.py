@@ -104,8 +104,7 @@ def _adjoint(A: Matrix) -> FitTest:
     image = A.dot(v)
     factor = float(v @ A.tdot(image) / (image @ image))
     cause = (
-        f"rmatvec is not the adjoint of matvec, but gives {factor:.3g} times what it should. The "
-        "adjoint of fft is "
-        "ifft with norm='forward', and a mask must be conjugated"
+        f"rmatvec is not the adjoint of matvec, but gives {factor:.3g} times what it should. "
+        "The adjoint of fft is ifft with norm='forward', and a mask must be conjugated"
     )
     return FitTest("adjoint", abs(factor - 1), ADJOINT_ROUNDING, cause)

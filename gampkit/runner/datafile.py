@@ -78,17 +78,15 @@ def _pick(variables: Mapping, matrix: str, response: str) -> Variables:
     A, y = variables[name_of_A], vector(name_of_y, variables[name_of_y])
     if np.ndim(A) != 2 or np.shape(A)[0] != y.size:
         raise ValueError(
-            f"{name_of_y} has {y.size} entries but {name_of_A} has shape {np.shape(A)}. It needs a "
-            "row for each: "
-            "is it transposed?"
+            f"{name_of_y} has {y.size} entries but {name_of_A} has shape {np.shape(A)}. "
+            "It needs a row for each: is it transposed?"
         )
     name_of_x = next((name for name in "xX" if name in variables and name not in (name_of_A, name_of_y)), "")
     try:
         x = vector("x", variables[name_of_x], np.shape(A)[1], read=numbers) if name_of_x else None
     except ValueError:
-        return Variables(
-            A, y, None, (f"{name_of_x} is not a number for each column, so it is not taken for the signal",)
-        )
+        note = f"{name_of_x} is not a number for each column, so it is not taken for the signal"
+        return Variables(A, y, None, (note,))
     return Variables(A, y, x)
 
 
@@ -103,8 +101,8 @@ def _name(variables: Mapping, parameter: str, wanted: list[str]) -> str:
     ]
     if structs:
         raise ValueError(
-            f"{structs[0]} is a struct. Save its fields as variables: save('data.mat', '-struct', "
-            f"'{structs[0]}')"
+            f"{structs[0]} is a struct. Save its fields as variables: "
+            f"save('data.mat', '-struct', '{structs[0]}')"
         )
     if found is None:
         raise ValueError(

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 SHOWN = "gampkit"  # in an output's metadata: the saved figure that it shows, or "" if the page leaves it out
 TOLD = "gampkit_told"  # in the metadata of an output that the terminal shows too
 INTRODUCTION = "*This page is a run of the notebook `{name}`. The [gallery](README.md) leads to the others.*"
@@ -26,12 +24,12 @@ _PLAIN_TEX = {  # Markdown takes a backslash before a sign for an escape, and * 
 
 def page(executed: Path) -> str:
     """Its text, code and results. Figures are links to the files beside the page."""
-    blocks = [block for cell in nbformat.read(executed, 4).cells for block in _blocks(cell) if block]
+    blocks = [block for cell in _cells(executed) for block in _blocks(cell) if block]
     return "\n\n".join([INTRODUCTION.format(name=executed.name), *blocks]) + "\n"
 
 
 def told(executed: Path) -> list[str]:
-    outputs = [output for cell in nbformat.read(executed, 4).cells for output in cell.get("outputs", [])]
+    outputs = [output for cell in _cells(executed) for output in cell.get("outputs", [])]
     return [output.data["text/plain"] for output in outputs if TOLD in output.get("metadata", {})]
 
 
@@ -45,6 +43,12 @@ def portable(markdown: str) -> str:
         return tex
 
     return re.sub(_MATHEMATICS, respell, markdown, flags=re.DOTALL)
+
+
+def _cells(executed: Path) -> list:
+    import nbformat  # which can take seconds, and no kernel needs it
+
+    return nbformat.read(executed, 4).cells
 
 
 def _blocks(cell: Any) -> Iterator[str]:

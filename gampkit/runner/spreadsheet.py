@@ -94,8 +94,8 @@ def _header(lines: list[str], response: str) -> _Header:
             f"its columns have no names: add a first line with them, and call the response {response}"
         )
     raise ValueError(
-        f"it has no column {response!r}, only {_listed(widest.names)}. Name the response with -p "
-        "response NAME"
+        f"it has no column {response!r}, only {_listed(widest.names)}. "
+        "Name the response with -p response NAME"
     )
 
 
@@ -168,8 +168,8 @@ def _refuse_empty_cells(table: pd.DataFrame) -> None:
         lines = table.index[empty.any(axis=1)]
         raise ValueError(
             f"line {lines[0]} has no value for {empty.loc[lines[0]].idxmax()!r}, and {len(lines)} "
-            "line(s) in all "
-            "have empty cells. Delete those lines or fill them, or leave a column out with -p ignore NAME"
+            "line(s) in all have empty cells. Delete those lines or fill them, or leave a column out with "
+            "-p ignore NAME"
         )
 
 
@@ -188,8 +188,7 @@ def _as_numbers(table: pd.DataFrame, header: _Header) -> pd.DataFrame:
             line = table[name].isna().idxmax()
             raise ValueError(
                 f"column {name!r} has text, {column[line]!r} in line {line}. Write it as numbers, or "
-                "leave it out "
-                f"with -p ignore {name!r}"
+                f"leave it out with -p ignore {name!r}"
             )
     return table.astype(float)
 

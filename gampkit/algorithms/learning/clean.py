@@ -18,12 +18,9 @@ from ...numerics.seeds import fixed_rng
 from .rows import first_of_each, has_wild_cell, is_near_copy
 
 CONSTANT = 1e-14  # a column that varies by less than this share of its size shows only rounding
-DEPENDENT = (
-    1e-6  # so does one with less than this share outside the others' span, if it was stored in float32
-)
+DEPENDENT = 1e-6  # so does one with less than this share outside the others' span, once stored in float32
 FAR, FAR_CHANCE, FAR_SKEW = 2, 8, 20  # times the median size; over sqrt(d); over d. Gaussian rows stay below
 MOST_FAR = 0.2  # of the rows: more are no outliers, but the law of the rows
-MOST_DISPERSION = 0.3  # of the rows' sizes, beyond a Gaussian's: from here on the measurement is fooled
 
 
 class Frame(NamedTuple):
@@ -46,9 +43,12 @@ class Frame(NamedTuple):
 
     def remake(self, A: Array, rows: Array) -> "Frame":
         """A frame of this kind, on other rows."""
-        return (
-            _scaled(A, rows) if self.R is None or rows.size <= self.columns.size + 1 else _whitened(A, rows)
-        )
+        can_whiten = self.R is not None and rows.size > self.columns.size + 1
+        return _whitened(A, rows) if can_whiten else _scaled(A, rows)
+
+    @property
+    def entries(self) -> Array:
+        return self.design.given._A
 
     @property
     def dispersion(self) -> float:
@@ -58,8 +58,9 @@ class Frame(NamedTuple):
     @property
     def near_copies(self) -> Array:
         """Whether each row is one. With few spare rows, the cosine is that of the parts outside A's span."""
-        entries = self.design.given._A
-        (n, d), squares = entries.shape, np.einsum("ij,ij->i", entries, entries)
+        entries = self.entries
+        n, d = entries.shape
+        squares = np.einsum("ij,ij->i", entries, entries)
         if self.R is None or n > 2 * d:
             return is_near_copy(entries, np.sqrt(squares) + TINY, d)
         return is_near_copy(entries, np.sqrt(np.abs((n - 1) / d - squares)) + TINY, n - d - 1)
@@ -89,12 +90,11 @@ class Table:
     def _cleaned(self, make: Callable[[Array, Array], Frame]) -> Frame:
         tame = self.distinct[~has_wild_cell(self.A)[self.distinct]]
         frame = self._without_far_rows(make, tame if self._leaves_most(tame.size) else self.distinct)
-        copies = frame.rows[frame.near_copies]
-        if frame.far.any() or not copies.size:
+        if frame.far.any() or not (is_copy := frame.near_copies).any():
             return frame
-        rows = np.setdiff1d(frame.rows, copies)
+        rows = frame.rows[~is_copy]
         make = make if rows.size > frame.columns.size + 1 else _scaled
-        return self._without_far_rows(make, rows)._replace(copies=copies)
+        return self._without_far_rows(make, rows)._replace(copies=frame.rows[is_copy])
 
     def _without_far_rows(self, make: Callable[[Array, Array], Frame], rows: Array) -> Frame:
         """One far row can hide another. If too many go, the last frame still has some."""
@@ -147,9 +147,8 @@ def _scaled(A: Array, rows: Array) -> Frame:
     prints = np.abs(probe @ standard.entries)
     order = np.argsort(prints[0], kind="stable")
     new = np.r_[True, np.abs(np.diff(prints[:, order])).max(axis=0) > DEPENDENT]
-    entries, columns, centre, scale, constant = standard.keep(
-        np.sort(np.minimum.reduceat(order, np.flatnonzero(new)))
-    )
+    firsts = np.sort(np.minimum.reduceat(order, np.flatnonzero(new)))  # of each set of equal columns
+    entries, columns, centre, scale, constant = standard.keep(firsts)
 
     root = sqrt(rows.size / columns.size)
     entries *= root

@@ -32,8 +32,7 @@ def read_table(A: Any) -> Array:
         row, column = np.argwhere(~np.isfinite(table))[0]
         raise ValueError(
             f"A has NaN or infinity in row {row}, counted from 0, and column "
-            f"{name_of(column, names)}: drop such "
-            "rows, or fill them"
+            f"{name_of(column, names)}: drop such rows, or fill them"
         )
     return table
 

@@ -5,10 +5,7 @@ from scipy.special import ndtri
 
 from ...numerics.inputs import Array
 
-TAIL, FENCE = (
-    0.02,
-    0.75,
-)  # y is clipped this many spans beyond its quantiles at TAIL: 5 deviations, if Gaussian
+TAIL, FENCE = 0.02, 0.75  # y is clipped this many spans beyond its quantiles at TAIL: 5 Gaussian deviations
 
 
 class Response:

@@ -71,29 +71,30 @@ class LearntChannel:
 
     def _coefficients(self, basis: Basis) -> Array:
         """Shape (FOLDS, size). A penalty has the more say, the better it does on the rows left out."""
-        grams = np.array([(B.T @ B).toarray() for B in map(basis.matrix, self._rows)])
-        sums = np.array(
-            [
-                np.bincount(basis.columns[rows].ravel(), basis.slopes[rows].ravel(), basis.size)
-                for rows in self._rows
-            ]
+        grams, sums = (
+            np.array(each) for each in zip(*(_totals(basis, rows) for rows in self._rows), strict=True)
         )
         others = grams.sum(axis=0) - grams + RIDGE * np.eye(basis.size)
         targets = (sums - sums.sum(axis=0))[..., None]
-        fits = np.array(
-            [np.linalg.solve(others + each * self._penalty, targets)[..., 0] for each in PENALTIES]
-        )
+        solutions = [np.linalg.solve(others + each * self._penalty, targets) for each in PENALTIES]
+        fits = np.array(solutions)[..., 0]
 
         losses = np.sum(fits * ((grams @ fits[..., None])[..., 0] / 2 + sums), axis=(1, 2))
         one_parameter = 2 * max(-losses.min() / sum(map(len, self._rows)), 1 / 2)  # E[g^2]
+        say = softmax(-losses / (CLOSE_CALL * one_parameter))
         self._calls += 1
-        self._say += min(FRESH_CALLS / self._calls, 1) * (
-            softmax(-losses / (CLOSE_CALL * one_parameter)) - self._say
-        )
+        self._say += min(FRESH_CALLS / self._calls, 1) * (say - self._say)
         return np.tensordot(self._say, fits, 1)
 
 
-def _evaluate(basis: Basis, coefficients: Array) -> tuple[Array, Array]:
-    return np.einsum("ij,ij->i", basis.values, coefficients), np.einsum(
-        "ij,ij->i", basis.slopes, coefficients
+def _totals(basis: Basis, rows: Array) -> tuple[Array, Array]:
+    """Over these rows: the products of the functions, and their slopes."""
+    B = basis.matrix(rows)
+    return (B.T @ B).toarray(), np.bincount(
+        basis.columns[rows].ravel(), basis.slopes[rows].ravel(), basis.size
     )
+
+
+def _evaluate(basis: Basis, coefficients: Array) -> tuple[Array, Array]:
+    values, slopes = (np.einsum("ij,ij->i", each, coefficients) for each in (basis.values, basis.slopes))
+    return values, slopes

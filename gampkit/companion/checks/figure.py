@@ -17,10 +17,7 @@ COLUMNS = 4
 PANEL_HEIGHT, ROW_HEIGHT, AXIS_HEIGHT = 1.45, 0.17, 0.6  # inches
 GUIDE_ABOVE = 2.5  # a guide to the slope is drawn this many times above the first point
 SMALLEST_SHARE = 1e-9  # of its tolerance: an error of exactly 0 is drawn here
-RUNG_LOOKS = (
-    (BLUE, "o", -0.15),
-    (ORANGE, "D", 0.15),
-)  # colour, marker and offset in its row, from the top d down
+RUNG_LOOKS = (BLUE, "o", -0.15), (ORANGE, "D", 0.15)  # colour, marker and offset, from the top d down
 
 
 def ladder_figure(table: pd.DataFrame, names: Any = None) -> Figure:
