@@ -20,7 +20,7 @@ import gampkit as gk
 from gampkit.companion import classical as rivals
 from gampkit.companion.parallel import Job, run_jobs
 
-# None of these channels, and none of these sizes, was used to choose a constant of `learn`.
+# The constants of `learn` were chosen on other channels and sizes.
 CHANNELS = [
     gk.LinkChannel("tanh(2*g)", 0.15),
     gk.LinkChannel("abs(g - 0.5)", 0.1),
