@@ -8,6 +8,7 @@ from brute_force import assert_matches, closed_forms, nodes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
+from speckle import Speckle
 
 import gampkit as gk
 from gampkit.numerics.adaptive import INTEGERS, Samples, adapt
@@ -33,16 +34,6 @@ class Laplace(gk.Channel):
 
     def log_likelihood(self, y, values):
         return -np.abs(y - values) / 0.3 - np.log(0.6)
-
-
-class Speckle(gk.Channel):
-    support = "positive"
-
-    def draw(self, mean, rng):
-        return rng.exponential(mean)
-
-    def log_likelihood(self, y, mean):
-        return -y / mean - np.log(mean)
 
 
 def outliers(link, clean_std):

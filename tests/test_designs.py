@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import fft, special, stats
 from scipy.sparse.linalg import LinearOperator
+from speckle import Speckle
 
 import gampkit as gk
 from gampkit.algorithms.outliers import far_rows
@@ -12,16 +13,6 @@ from gampkit.model.posterior import FAST
 
 DESIGNS = "gaussian", "orthogonal", "complex", "unitary"
 LEANING, MAGNITUDE = gk.LinkChannel("max(g, -0.4*g)", 0.2), gk.LinkChannel("abs(g)", 0.2)
-
-
-class Lifetime(gk.Channel):
-    support = "positive"
-
-    def draw(self, mean, rng):
-        return rng.exponential(mean)
-
-    def log_likelihood(self, y, mean):
-        return -y / mean - np.log(mean)
 
 
 def measured_by(A, x, channel):
@@ -67,7 +58,7 @@ def test_a_square_orthogonal_design_has_nothing_to_add_to_the_linear_estimate():
     )
 
 
-@pytest.mark.parametrize("channel", [MAGNITUDE, gk.PoissonChannel("3*g^2"), Lifetime("0.1 + g^2")], ids=str)
+@pytest.mark.parametrize("channel", [MAGNITUDE, gk.PoissonChannel("3*g^2"), Speckle("0.1 + g^2")], ids=str)
 def test_the_complex_posterior_against_a_sum_over_the_plane(channel):
     y, p, nu = np.array([0.0, 1, 2]), np.array([0.1, 1.3, 0.6]), 0.3
     side = np.linspace(-4, 4, 801)
@@ -126,7 +117,7 @@ def test_an_orthogonal_design_is_orthogonal(design, delta, lazy):
         (gk.BernoulliChannel("sigmoid(8*(abs(g) - 1))"), "complex", None),
         (gk.LinkChannel("g^2", noise="laplace:0.1"), "unitary", None),
         (gk.MixtureChannel([(0.9, MAGNITUDE), (0.1, gk.LinkChannel("0", 3))]), "complex", None),
-        (Lifetime("0.01 + g^4"), "complex", None),
+        (Speckle("0.01 + g^4"), "complex", None),
     ],
     ids=str,
 )

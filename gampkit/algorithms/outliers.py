@@ -19,9 +19,8 @@ def far_rows(y: Array, law: Law) -> Array:
     p = law.p[order]
     inside = np.minimum(p.cumsum(), p[::-1].cumsum()[::-1]) > FAR_TAIL
     first, last = np.flatnonzero(inside)[[0, -1]]
-    low, high = law.y[order][
-        [max(first - 1, 0), min(last + 1, order.size - 1)]
-    ]  # mass lies between nodes too
+    ends = [max(first - 1, 0), min(last + 1, order.size - 1)]  # mass lies between nodes too
+    low, high = law.y[order[ends]]
     slack = FLOAT32_SLACK * (np.abs(y) + high - low)
     return np.flatnonzero((y < low - slack) | (y > high + slack))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..numerics.inputs import Array
-from ..numerics.pairs import from_pairs
+from ..numerics.pairs import from_pairs, resized
 from ..numerics.quadrature import Moments, gauss, mix, on_panels
 from .prior import PANEL_ORDER, Prior
 
@@ -29,9 +29,8 @@ class CircularPrior(Prior):
         total, size = mu**2 * variances + sigma2, np.abs(from_pairs(v))
         log_mass = np.log(weights / (2 * np.pi * total)) - size**2 / total
         along = mix(Moments(log_mass, mu * variances / total * size, variances * sigma2 / total))
-        stretch = np.divide(along.mean, size, out=np.zeros(size.size), where=size > 0)
         return Moments(
-            np.repeat(along.log_mass / 2, 2), v * np.repeat(stretch, 2), np.repeat(along.variance, 2)
+            np.repeat(along.log_mass / 2, 2), resized(v, size, along.mean), np.repeat(along.variance, 2)
         )
 
     def mmse(self, snr: float) -> float:

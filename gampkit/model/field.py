@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from scipy.special import ndtri
 
 from ..numerics.inputs import Array
-from ..numerics.pairs import from_pairs
+from ..numerics.pairs import from_pairs, resized
 from ..numerics.quadrature import Moments, normal_pdf
 from .posterior import Posterior, WindowPosterior
 from .radial import RadialPosterior
@@ -94,8 +94,7 @@ class Complex(Real):
         def of_pairs(P: Array, nu: float) -> Moments:
             p = self.seen(P)
             along = posterior(p, nu)
-            stretch = np.divide(along.mean, p, out=np.zeros(p.size), where=p > 0)
-            return Moments(along.log_mass, P * np.repeat(stretch, 2), np.repeat(along.variance, 2))
+            return Moments(along.log_mass, resized(P, p, along.mean), np.repeat(along.variance, 2))
 
         return of_pairs
 

@@ -28,11 +28,12 @@ class GriddedPosterior:
         return self.distinct.hi[:, self.which]
 
     def __call__(self, p: Array, nu: float, rows: Array | None = None) -> Moments:
-        which = self.which if rows is None else self.which[rows]
-        step, values = nu / CELLS, self.distinct.y.size
+        if rows is not None:
+            return self.distinct(p, nu, self.which[rows])
+        which, step, values = self.which, nu / CELLS, self.distinct.y.size
         position = (p - p.min()) / step
         points = int(position.max()) + 2
-        if rows is not None or not p.any() or values * points > WORTH_A_GRID * p.size:
+        if not p.any() or values * points > WORTH_A_GRID * p.size:
             return self.distinct(p, nu, which)
 
         grid = p.min() + step * np.arange(points)

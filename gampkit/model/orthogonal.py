@@ -18,9 +18,7 @@ STEPS = 4  # of Lanczos: enough for one large singular value to surface
 LARGEST = 1.6  # times the mean: a harmless spread reaches 1.5
 SAMPLED_ROWS = 4
 CHANCE_KURTOSIS = 15  # two masks leave half of the inner products at 0, which alone gives 6
-HARMLESS_KURTOSIS = (
-    0.02  # times the shorter side: an oversampled Fourier transform has ten times this or more
-)
+HARMLESS_KURTOSIS = 0.02  # times the shorter side: an oversampled Fourier transform has ten times this
 
 _BETWEEN = (
     "A is neither i.i.d. nor orthogonal: its singular values are too even for the one, and too uneven for "

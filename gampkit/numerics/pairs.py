@@ -23,6 +23,12 @@ def from_pairs(v: Array) -> Array:
     return _joined(v) / sqrt(2)
 
 
+def resized(v: Array, size: Array, new_size: Array) -> Array:
+    """Pairs, shape (2 k,), with their phases kept. Sizes have shape (k,); a new one may be negative."""
+    stretch = np.divide(new_size, size, out=np.zeros(size.size), where=size > 0)
+    return v * np.repeat(stretch, 2)
+
+
 def in_pairs(A: Matrix) -> Matrix:
     return Paired(A) if A.dtype.kind == "c" else A
 
