@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 import gampkit as gk
 from gampkit.model.posterior import FAST
+from gampkit.model.straight import cut_normal, is_straight
 from gampkit.numerics import machine
 
 
@@ -153,6 +154,7 @@ def test_the_slope_of_the_posterior_mean_is_its_variance(mu, sigma2, name):
     ("channel", "likelihood"),
     [
         (gk.LinkChannel("where(g < 0.5, g**2, 2 - g)", 0.3), lambda y, f: stats.norm.pdf(y, f, 0.3)),
+        (gk.LinkChannel("where(abs(g) < 1, g, 2)", 0.3), lambda y, f: stats.norm.pdf(y, f, 0.3)),
         (gk.BernoulliChannel("sigmoid(4*g - 1)"), stats.bernoulli.pmf),
         (gk.PoissonChannel("30*abs(g - 0.5)"), stats.poisson.pmf),
         (gk.LinkChannel("g^7", 0.1), lambda y, f: stats.norm.pdf(y, f, 0.1)),
@@ -173,6 +175,32 @@ def test_the_posterior_of_g_against_a_plain_sum(channel, likelihood, nu):
     np.testing.assert_allclose(
         variance / nu, (mass * w**2).sum(axis=0) / mass.sum(axis=0) - mean**2, atol=1e-3
     )
+
+
+@given(st.floats(-60, 12), st.floats(0.01, 30), st.sampled_from([-1, 1]))
+def test_a_cut_normal_against_a_gauss_rule(lo, width, side):
+    lo, hi = sorted([side * lo, side * (lo + width)])
+    z, weights = np.polynomial.legendre.leggauss(400)
+    z = lo + width * (1 + z) / 2
+    logs = stats.norm.logpdf(z) + np.log(weights * width / 2)
+    shares = special.softmax(logs)
+    expected = special.logsumexp(logs), shares @ z, shares @ (z - shares @ z) ** 2
+    np.testing.assert_allclose(np.ravel(cut_normal(np.array([lo]), np.array([hi]))), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("link", ["g", "max(g, -0.4*g)", "sign(g)", "clip(3*g, -1, 2) + 100"])
+@given(st.floats(-3, 0.5), st.floats(-12, 0))
+def test_the_closed_form_for_straight_pieces_is_what_the_windows_give(link, log_std, log_nu):
+    channel, nu, rng = gk.LinkChannel(link, 10**log_std), 10**log_nu, np.random.default_rng(0)
+    p = rng.standard_normal(300) * np.sqrt(1 - nu)
+    closed = channel.posterior(channel.sample(p + np.sqrt(nu) * rng.standard_normal(300), rng))
+    units = np.array([[1], [np.sqrt(nu)], [nu]])
+    np.testing.assert_allclose(closed(p, nu) / units, closed.find_windows()(p, nu) / units, atol=1e-6)
+
+
+@pytest.mark.parametrize("link", ["g + 1e-7*g^2", "abs(g) + 1e-6*sin(g)", "floor(g)", "g + 1e12"])
+def test_a_link_that_is_only_nearly_straight_gets_no_closed_form(link):
+    assert not is_straight(gk.LinkChannel(link).link, std=0.1)
 
 
 def test_an_outlier_pulls_no_harder_than_its_likelihood_says():

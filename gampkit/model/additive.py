@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ from ..numerics.inputs import FLOAT32_SLACK, Array
 from ..numerics.pieces import REACH
 from . import noise_free
 from .channel import BEYOND, G_GRID, SEARCHED_TOL, SHARP, BuiltInChannel, breaks_around
+from .field import REAL
 from .noise import GaussianNoise, read_noise
 from .posterior import EXACT, FAST, Accuracy, Posterior
+from .straight import StraightPosterior, is_straight
 from .support import Sharpness, Stretch
 
 NO_NOISE = 1e-9  # of the link's spread; finer noise drowns in the rounding of the link's inverse
@@ -78,7 +80,10 @@ class LinkChannel(BuiltInChannel):
         if self._noise_free:
             windows = noise_free.preimages(self.link, self._snapped(y))
             return self._field.posterior.pack(y, windows, None, accuracy)
-        return super().posterior(y, accuracy)
+        by_windows = partial(super().posterior, y, accuracy)
+        if self._gaussian and self._field == REAL and is_straight(self.link, self.noise_std):
+            return StraightPosterior(y, self.link, self.noise_std, by_windows)
+        return by_windows()
 
     def _levels(self, y: Array, accuracy: Accuracy) -> Array:
         return self._noise.levels(y, self.link, accuracy)

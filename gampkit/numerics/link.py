@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,16 @@ _SAME = 1e-12  # relative; a callable may round differently on another length
 _LEAST_SIZE = 0.1  # of the spread, for a link that is mostly zero
 _POLE_STEP, _POLE_RATIO = 1e-4, 100  # a value this many times those a step away is a pole
 _JUMP = 1e-4  # of the spread; above what an infinite slope leaves across the gap between two pieces
+
+
+class Chords(NamedTuple):
+    """f(g) is within `miss` of slope g + intercept on each piece [a, b]. Arrays have shape (pieces, 1)."""
+
+    a: Array
+    b: Array
+    slope: Array
+    intercept: Array
+    miss: float
 
 
 class Link:
@@ -56,6 +67,17 @@ class Link:
     def jumps(self) -> bool:
         values = self.f(self.ends)
         return bool((np.abs(values[1:, 0] - values[:-1, 1]) > _JUMP * self.spread).any())
+
+    @cached_property
+    def chords(self) -> Chords:
+        a, b = np.hsplit(self.ends, 2)
+        slope = (self.f(b) - self.f(a)) / (b - a)
+        intercept = self.f(a) - slope * a
+        misses = [
+            np.abs(k * piece.points + m - piece.values).max()
+            for piece, k, m in zip(self.pieces, slope, intercept, strict=True)
+        ]
+        return Chords(a, b, slope, intercept, miss=max(misses) + np.spacing(np.abs(self.ranges).max()))
 
     def nearest(self, y: Array) -> Array:
         """The value of f that is closest to each y, in the shape of y."""
