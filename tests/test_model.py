@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,9 +8,11 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import gampkit as gk
+from gampkit.model.lazy_orthogonal import LazyOrthogonal
 from gampkit.model.posterior import FAST
 from gampkit.model.straight import cut_normal, is_straight
 from gampkit.numerics import machine
+from gampkit.numerics.rows import Basis
 
 
 @given(st.integers(1, 12), st.integers(1, 12), st.lists(st.booleans(), max_size=30), st.integers(0, 99))
@@ -20,6 +25,38 @@ def test_the_lazy_design_is_one_matrix(n, d, sides, seed):
     np.testing.assert_allclose(A.T @ np.eye(n), whole.T, atol=1e-11)
     for right, question, answer in zip(sides, questions, answers, strict=True):
         np.testing.assert_allclose(answer, (whole if right else whole.T) @ question, atol=1e-11)
+
+
+@given(
+    st.integers(1, 12),
+    st.integers(1, 12),
+    st.lists(st.booleans(), max_size=30),
+    st.sampled_from([float, complex]),
+)
+def test_the_lazy_orthogonal_design_is_one_orthogonal_matrix(n, d, sides, dtype):
+    rng = np.random.default_rng(0)
+    A = LazyOrthogonal(n, d, rng, dtype)
+    questions = [rng.standard_normal(d if right else n) for right in sides]
+    answers = [(A if right else A.H) @ q for right, q in zip(sides, questions, strict=True)]
+    whole = A @ np.eye(d)
+    np.testing.assert_allclose(np.linalg.svd(whole, compute_uv=False) ** 2, max(n / d, 1))
+    for right, question, answer in zip(sides, questions, answers, strict=True):
+        np.testing.assert_allclose(answer, (whole if right else whole.conj().T) @ question, atol=1e-11)
+
+
+@pytest.mark.parametrize("new_share", [1e-4, 0.1, 0.72, 0.9])
+@pytest.mark.parametrize("reach", [1, 4, 5, 400])
+def test_a_basis_stays_orthonormal_wherever_its_vectors_lean(new_share, reach):
+    """Each vector leans on the latest `reach` rows. Rounding must not grow from one row to the next."""
+    rng, basis, rows = np.random.default_rng(0), Basis(3000, np.float32), np.zeros((0, 3000))
+    for _ in range(300):
+        old, new = rows[-reach:].sum(axis=0), rng.standard_normal(3000)
+        vector = new_share * new / np.linalg.norm(new)
+        vector = (vector + np.sqrt(1 - new_share**2) * old / (np.linalg.norm(old) or 1)).astype(np.float32)
+        remainder = basis.project_out(vector).remainder
+        basis.append(vector / remainder)
+        rows = np.vstack(basis.blocks)
+    np.testing.assert_allclose(rows.astype(float) @ rows.T, np.eye(300), atol=2e-6)
 
 
 def test_the_lazy_design_stays_consistent_under_a_converging_iteration():
@@ -91,6 +128,22 @@ def test_an_eigen_solve_and_the_products_after_it_have_the_law_of_a_stored_matri
 
     stored, lazy = (np.array([statistics(seed, lazy) for seed in range(600)]) for lazy in (False, True))
     assert stats.ks_2samp(stored, lazy).pvalue.min() > 1e-4
+
+
+@pytest.mark.parametrize("design", ["gaussian", "orthogonal", "complex"])
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("run", [gk.estimate, gk.bayes_gamp])
+def test_a_design_is_freed_as_soon_as_it_is_dropped(run, lazy, design):
+    """A cycle of references would keep gigabytes of one trial alive during the next."""
+    channel = gk.LinkChannel("abs(g)", 0.1)
+    gc.disable()
+    try:
+        data = gk.simulate(channel, d=100, delta=6, rng=0, lazy=lazy, design=design)
+        result, design = run(data.A, data.y, channel), weakref.ref(data.A)
+        del data
+        assert result.converged and design() is None
+    finally:
+        gc.enable()
 
 
 def test_the_lazy_design_keeps_to_its_memory_limit(channel, monkeypatch):

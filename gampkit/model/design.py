@@ -15,11 +15,13 @@ from ..numerics.inputs import count, positive
 from .channel import Channel, require_channel
 from .circular import CircularPrior
 from .field import COMPLEX, REAL, Real
-from .lazy import LazyGaussian, LazyOrthogonal
+from .lazy import LazyGaussian
+from .lazy_orthogonal import LazyOrthogonal
 from .prior import Prior, read_prior
 
 FEWEST_PRODUCTS = 32  # a lazy design with no room for these is of no use to any solver
 FLOAT32_COPY = 1.5  # a stored matrix, and its copy at half the size
+ORTHOGONAL_DIRECTIONS = 1.5  # that a lazy product keeps: one with A, and two with its transpose
 QR_COPIES = 3  # of a stored matrix, while it is made orthogonal
 
 
@@ -102,8 +104,8 @@ class Size(NamedTuple):
     def memory(self, products: float) -> float:
         """The bytes that the design takes after this many products."""
         if self.lazy:
-            entries = 2 * max(self.n, self.d) if self.orthogonal else self.n + self.d
-            return min(products * entries * self.dtype.itemsize, machine.lazy_memory())
+            directions = products * (ORTHOGONAL_DIRECTIONS if self.orthogonal else 1)
+            return min(directions * (self.n + self.d) * self.dtype.itemsize, machine.lazy_memory())
         return (QR_COPIES if self.orthogonal else FLOAT32_COPY) * self.n * self.d * self.dtype.itemsize
 
 

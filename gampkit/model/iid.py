@@ -8,7 +8,7 @@ from scipy.special import chdtri, fdtri
 
 from ..numerics.inputs import TINY, Array
 from ..numerics.matrix import PROBES, Matrix
-from ..numerics.rows import Rows
+from ..numerics.rows import Basis
 from ..numerics.seeds import fixed_rng
 from .fit_test import RARE, FitTest
 
@@ -158,7 +158,7 @@ def _repeated_rows(A: Matrix) -> FitTest:
 def _bidiagonal(A: Matrix) -> Array:
     """The squared entries, shape (STEPS, 2), from Lanczos on A^T A, whose tridiagonal they factor."""
     gram = A.gram(np.ones(A.n))
-    basis, squares = Rows(A.d, float), np.zeros((STEPS, 2))
+    basis, squares = Basis(A.d, float), np.zeros((STEPS, 2))
     vector = fixed_rng("bidiagonal start").standard_normal(A.d)
     norm, beside = float(np.linalg.norm(vector)), 0.0
     for step in range(STEPS):

@@ -6,16 +6,23 @@ needs D v_k only along the directions that are still *open*: those that are not 
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, qr
 from scipy.linalg.blas import get_blas_funcs
 
 from ..numerics.inputs import Array
-from ..numerics.lazy import Side
-from ..numerics.rows import Projection, Rows
+from ..numerics.rows import Basis, Rows
 
 WELL_APART = 4  # Gaussian vectors with this many entries for each of them are safe for Cholesky's QR
+
+
+class Side(NamedTuple):
+    """Orthonormal questions put to A, or to its transpose, and the answers that they got."""
+
+    questions: Basis
+    answers: Rows
 
 
 class LazyRecurrence:
@@ -29,10 +36,9 @@ class LazyRecurrence:
         start: Array,
         rng: np.random.Generator,
         normals: Callable,
-        is_new: Callable[[Projection], bool],
     ) -> None:
         self._right, self._left, self._weights = right, left, weights
-        self._rng, self._normals, self._is_new = rng, normals, is_new
+        self._rng, self._normals = rng, normals
         self.size, self.dtype = right.questions.length, right.questions.dtype
         self._vectors: list[Array] = []  # Lanczos's, by their coordinates
         self._new = Rows(weights.size, self.dtype)  # A e, for each new direction
@@ -50,7 +56,7 @@ class LazyRecurrence:
         diagonal = float(along[0].real)
 
         projection = self._left.questions.project_out(u)
-        is_new, remainder = self._is_new(projection), projection.remainder
+        is_new, remainder = projection.is_new, projection.remainder
         if is_new:
             u *= 1 / remainder
             self._left.questions.append(u)
@@ -68,10 +74,11 @@ class LazyRecurrence:
 
         # A e is known along the left questions: it is 0 along all but u.
         questions, noise = self._left.questions, self._normals(self._weights.size)
-        along = questions.dot(noise)
-        along[-1] -= norm
-        np.subtract(noise, questions.combine(along), out=self._images[0])
-        self._new.append(self._images[0])
+        known = np.zeros(questions.count, self.dtype)
+        known[-1] = norm
+        questions.set_coordinates(noise, known)
+        self._images[0] = noise
+        self._new.append(noise)
 
         earlier, self._open = self._open, np.zeros((len(self._open), self.size - room + 1), self.dtype)
         self._open[1:, :-1], self._open[0, -1] = earlier[1:], 1
@@ -120,7 +127,7 @@ class LazyRecurrence:
         if count := right.answers.count - right.questions.count:
             for row in _frame(right.questions, count, self._normals):
                 right.questions.append(row)
-        for questions in left.questions.since(left.answers.count):
+        for _, questions in left.questions.since(left.answers.count):
             for row in right.questions.combine(right.answers.dot_each(questions)):
                 left.answers.append(row)
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from scipy.linalg import eigh_tridiagonal
 
 from .inputs import TINY, Array, Function, widest
-from .rows import Rows
+from .rows import Basis
 
 MAX_STEPS = 2000  # the basis is kept whole, so time grows with the square of the steps
 FIRST_LOOK = 5  # with fewer steps, the gap between the top two Ritz values means nothing
@@ -54,19 +54,17 @@ class Products:
     """The Recurrence of any `product`, which maps shape (d,) to (d,), from a start of shape (d,)."""
 
     def __init__(self, product: Function, start: Array, dtype: DTypeLike) -> None:
-        self._product, self._basis = product, Rows(start.size, dtype)
+        self._product, self._basis = product, Basis(start.size, dtype)
         self.size, self.dtype = start.size, self._basis.dtype
-        self._last, self._new = np.zeros(start.size, dtype), start.astype(dtype)
+        self._new = start.astype(dtype)
         self._beside = float(np.linalg.norm(self._new))
 
     def step(self) -> tuple[float, float]:
         vector = self._new / self._beside
         self._basis.append(vector)
-        new = self._product(vector).astype(self.dtype, copy=False)
-        diagonal = float(np.vdot(vector, new).real)
-        new -= diagonal * vector + self._beside * self._last
-        self._last, self._new, self._beside = vector, new, self._basis.project_out(new).remainder
-        return diagonal, self._beside
+        self._new = self._product(vector).astype(self.dtype, copy=False)
+        along, self._beside = self._basis.project_out(self._new)
+        return float(along[-1].real), self._beside
 
     def finish(self, coefficients: Array) -> Array:
         return self._basis.combine(coefficients.astype(self.dtype))
