@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import gampkit as gk
 from gampkit.algorithms.message_passing import Message, Problem, denoise, step
 from gampkit.numerics.matrix import as_matrix
+from gampkit.theory.information import SETTLED_SLOPE, Information
 
 
 def f(t, v):
@@ -116,6 +117,18 @@ def test_the_step_with_an_orthogonal_design_ends_at_the_ridge_estimate(delta):
     belief = denoise(prior, message)
     np.testing.assert_allclose(belief.x, covariance @ A.T @ y / std**2, atol=1e-7)
     assert belief.m == pytest.approx(np.trace(covariance) / d)
+
+
+@pytest.mark.parametrize("std", [0, 1e-5, 1e-3, 0.01, 0.2, 1])
+def test_the_information_of_a_linear_channel_at_any_variance_and_in_any_order(std):
+    """Only the nodes that are needed are computed, so the order must not matter."""
+    nus = special.expit(np.linspace(-32, 18, 120))
+    up, down = (Information(gk.LinkChannel("g", std)) for _ in range(2))
+    found = [up(nu) for nu in nus]
+    assert found == [down(nu) for nu in nus[::-1]][::-1]
+    np.testing.assert_allclose(found, 1 / (nus + std**2), rtol=SETTLED_SLOPE)  # which ends the table
+    usual = nus > 1e-3
+    np.testing.assert_allclose(np.array(found)[usual], 1 / (nus[usual] + std**2), rtol=1e-5)
 
 
 def test_the_general_recursion_gives_the_bayes_one():
