@@ -1,4 +1,5 @@
 import functools
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from scipy.sparse.linalg import lsqr
 
 import gampkit as gk
+from gampkit.algorithms.bayes_gamp import refine
 from gampkit.companion.parallel import Job, run_jobs
 from gampkit.numerics import machine
 
@@ -180,3 +182,27 @@ def test_no_trials_give_the_theory_alone(channel):
         )
     ]
     np.testing.assert_allclose(table.predicted, expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"t_spectral": "min(y, 2)"}, {"floor": -1}])
+def test_gamp_with_no_eigenvector_to_share_is_bayes_gamp(options):
+    channel, found = gk.LinkChannel("abs(g)"), []
+
+    def direct(A, y):
+        found.append(gk.bayes_gamp(A, y, channel).history.variance[0])
+        return np.ones(A.shape[1])
+
+    def spy(pair, start):
+        fit = refine(pair, start)
+        found.append(fit.history.variance[0])
+        return fit
+
+    with mock.patch("gampkit.companion.estimators.refine", spy):
+        gk.sweep(channel, 2, d=200, trials=1, lazy=False, estimators=["gamp", direct], **options)
+    assert found[0] == pytest.approx(found[1], abs=1e-12)
+
+
+def test_the_largest_jobs_start_first_and_keep_their_places():
+    started = []
+    jobs = [Job(lambda seed, size=size: started.append(size) or size, size) for size in (1, 3, 2)]
+    assert run_jobs(jobs, seed=0, n_jobs=1) == [1, 3, 2] and started == [3, 2, 1]

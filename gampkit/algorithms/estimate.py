@@ -138,7 +138,7 @@ def estimate(
         The weight of a row as a function of its y, for each estimator. See `predict`.
     floor : float, None or "auto"
         The least spectral weight, such as -10; a higher one speeds the solver. "auto" is -100 for the
-        optimal weights, which costs under 0.001 of overlap, and none for your own.
+        optimal weights, which costs the combination under 0.001 of overlap, and none for your own.
     tol : float, default 0.01
         The eigen-solver's residual over the gap below the top eigenvalue, as in `spectral_estimator`.
     check : bool, default True

@@ -16,7 +16,7 @@ from ..model.channel import Channel
 from ..model.prior import Prior
 from ..model.recognised import Recognised
 from ..numerics.inputs import Array, numbers, real, widest
-from ..theory.bayes import bayes_limit
+from ..theory.bayes import START_FLOOR, bayes_limit
 from ..theory.prediction import Prediction
 from ..theory.public import predict
 from .style import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Look, own_look
@@ -42,8 +42,10 @@ class Theory:
         return self._predict(**self.options | {"t_linear": "joint"})
 
     @cached_property
-    def optimal(self) -> Prediction:
-        return self._predict(floor="auto")
+    def of_gamp(self) -> Prediction:
+        """`bayes_gamp`'s own start; or the default estimators if they are asked for, to share their xs."""
+        is_default = self.asked.preprocessing is self._predict(floor="auto").preprocessing
+        return self.asked if is_default else self._predict(floor=START_FLOOR)
 
     def _predict(self, **options: Any) -> Prediction:
         return predict(self.channel, self.delta, prior=self.prior, design=self.design, **options)
@@ -66,10 +68,10 @@ class Trial:
         return Pair(self.asked.design, self.y, self.theory.joint, self.asked.tol, shares_with=self.asked)
 
     @cached_property
-    def optimal(self) -> Pair:
-        if self.theory.optimal.preprocessing is self.theory.asked.preprocessing:
+    def of_gamp(self) -> Pair:
+        if self.theory.of_gamp.preprocessing is self.theory.asked.preprocessing:
             return self.asked
-        return Pair(self.asked.design, self.y, self.theory.optimal, self.asked.tol)
+        return Pair(self.asked.design, self.y, self.theory.of_gamp, self.asked.tol)
 
     def outcome(self, estimate: Array, converged: bool) -> Outcome:
         """From an estimate as a Pair holds it."""
@@ -81,6 +83,7 @@ class Estimator(ABC):
     name: str
     look: Look | None  # a user's own estimator gets one from the plot
     steps: ClassVar[float] = 0  # of a solver of its own, beyond the eigen-solve that all share
+    needs_xs: ClassVar[bool] = True  # that of the preprocessing which was asked for
     runs_last: ClassVar[bool] = False
 
     @abstractmethod
@@ -92,6 +95,8 @@ class Estimator(ABC):
 
 
 class Linear(Estimator):
+    needs_xs = False
+
     def limit(self, theory: Theory) -> float:
         return theory.asked.linear
 
@@ -135,12 +140,13 @@ class JointlyTuned(Estimator):
 class Gamp(Estimator):
     start: str
     steps = GAMP_STEPS
+    needs_xs = False
 
     def limit(self, theory: Theory) -> float:
-        return float(bayes_limit(theory.optimal, self.start).overlap[-1])
+        return float(bayes_limit(theory.of_gamp, self.start).overlap[-1])
 
     def run(self, trial: Trial) -> Outcome:
-        fit = refine(trial.optimal, self.start)
+        fit = refine(trial.of_gamp, self.start)
         return Outcome(fit.x, fit.converged)
 
 
@@ -150,6 +156,7 @@ class Own(Estimator):
 
     function: Callable
     steps = GAMP_STEPS
+    needs_xs = False
     runs_last = True
 
     def limit(self, theory: Theory) -> float:

@@ -18,7 +18,7 @@ from ..model.channel import Channel
 from ..model.recognised import Recognised
 from ..model.simulate import Data, overlap
 from ..numerics.inputs import Array
-from ..theory.bayes import bayes_limit
+from ..theory.bayes import START_FLOOR, bayes_limit
 from ..theory.combination import Weights
 from ..theory.prediction import Prediction
 from ..theory.proof import proof_limits
@@ -100,7 +100,7 @@ def theta_family(limit: Prediction, thetas: Any) -> Weights:
 
 def overlap_against_theta(setting: Setting, thetas: Array, *, trials: int, seed: int) -> pd.DataFrame:
     """The `overlap` of theta xL + xs at each `theta`; or of theta xL - xs, as `theta_family` says."""
-    limit = _limit(setting)
+    limit = predict(setting.channel, setting.delta, prior=setting.prior, floor="auto")
     family = theta_family(limit, thetas)
 
     def measure(data: Data) -> Iterator[Row]:
@@ -222,7 +222,7 @@ def norm_of_iterates(
 
 def gamp_errors(setting: Setting, *, steps: int, trials: int, seed: int) -> pd.DataFrame:
     """The `mse` of Bayes-optimal GAMP at each step `t`, for the `estimator` of each `start`."""
-    limit = _limit(setting)
+    limit = predict(setting.channel, setting.delta, prior=setting.prior, floor=START_FLOOR)
     runs = [estimator for estimator in ESTIMATORS.values() if isinstance(estimator, Gamp)]
     predicted = {run.start: bayes_limit(limit, run.start).mse for run in runs}
 
@@ -253,7 +253,3 @@ def run_estimators(data: Data, channel: Channel, names: Sequence[str]) -> pd.Dat
         }
         rows.append(row)
     return pd.DataFrame(rows)
-
-
-def _limit(setting: Setting) -> Prediction:
-    return predict(setting.channel, setting.delta, prior=setting.prior, floor="auto")

@@ -35,7 +35,9 @@ def run_jobs(jobs: Sequence[Job], seed: Any, n_jobs: int | None = None, label: s
     backend, configured = get_active_backend()
     wanted = configured if n_jobs is None else n_jobs
     seeds = spawn(seed, len(jobs))
-    calls = [partial(_run, index, job, seeds[index]) for index, job in enumerate(jobs)]
+    # The largest go first. After small ones, joblib would hand them all to one worker, as one batch.
+    order = sorted(range(len(jobs)), key=lambda index: -jobs[index].memory)
+    calls = [partial(_run, index, jobs[index], seeds[index]) for index in order]
     with machine.thread_pools().limit(limits=1):  # here too: workers that are threads share the setting
         if hasattr(backend, "client"):
             finished = run_on_cluster(backend.client, calls, wanted)

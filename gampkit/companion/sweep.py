@@ -14,6 +14,7 @@ from ..model.design import read_design, read_size
 from ..model.prior import Prior
 from ..model.simulate import Data
 from ..numerics.inputs import count, positive, vector
+from ..theory.bayes import START_FLOOR
 from ..theory.preprocessing import Choice, Floor
 from .estimators import OF_THEOREM_1, Estimator, Theory, Trial, read_estimators
 from .scoring import score
@@ -69,7 +70,7 @@ def sweep(
         started from the combined, linear and spectral estimate. A function of your own takes (A, y) and
         returns a vector of d entries; it gets the same A and y as the others, and is listed by `__name__`.
     t_linear, t_spectral, floor, tol
-        As in `estimate`. GAMP ignores the first three, and starts from the optimal estimators.
+        As in `estimate`. GAMP starts from the optimal estimators, whatever these are.
     dtype : float32 or float64, optional
         Of A, as in `simulate`.
     design : {"gaussian", "orthogonal", "complex", "unitary"}
@@ -98,6 +99,8 @@ def sweep(
     chosen = read_estimators(estimators)
     trials, d, tol = count("trials", trials, least=0), count("d", d), positive("tol", tol)
     deltas = vector("deltas", list(deltas) if isinstance(deltas, Iterable) else deltas).tolist()
+    if floor == "auto" and not any(estimator.needs_xs for estimator in chosen):
+        floor = START_FLOOR  # only GAMP's start will use it
     law, options = read_design(design), {"t_linear": t_linear, "t_spectral": t_spectral, "floor": floor}
     theory_at = partial(Theory, channel, prior=prior, options=options, design=law)
     if trials == 0:

@@ -19,7 +19,7 @@ from .information import Information, information
 from .prediction import Prediction
 from .public import predict
 
-START_FLOOR = -10.0  # of T_s. It halves the eigen-solve, and costs the start 0.01 of overlap at worst
+START_FLOOR = -10.0  # of T_s. It halves the eigen-solve, and moves the spectral threshold by about 1%
 EXACT_RECOVERY = 1e-14  # an error below this is zero, for a solver in float64
 NOTHING_KNOWN = 1 - 1e-12  # an error above this is the prior's own
 SETTLED = 1e-10  # relative change of the error in one step

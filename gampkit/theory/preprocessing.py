@@ -18,7 +18,7 @@ Choice = str | Callable
 Floor = float | str | None
 
 # The optimal T_s has no lower bound as the noise vanishes, and an eigen-solver slows with the width of the
-# spectrum. On y = |G|, this floor costs under 0.001 of overlap at any delta.
+# spectrum. This floor moves the threshold by under 0.001, and costs the combination under 0.001 of overlap.
 AUTO_FLOOR = -100.0
 NO_SIGN, NO_SIZE = 1e-14, 1e-12  # E[m1^2] and E[(m2 - 1)^2] below these are quadrature's error
 UNBOUNDED_M2 = 0.9 * REACH**2  # an m2 that comes this near the end of the table grows on beyond it

@@ -55,8 +55,8 @@ def predict(
     t_spectral : str or callable, default "optimal"
         The same for the spectral estimator. It must be bounded above, and positive somewhere.
     floor : float or "auto", optional
-        The least spectral weight, such as -10. "auto" is what `estimate` uses, and costs under 0.001 of
-        overlap.
+        The least spectral weight, such as -10. "auto" is what `estimate` uses, and costs the combination
+        under 0.001 of overlap.
     design : {"gaussian", "orthogonal", "complex", "unitary"}
         The law of A. The first is the paper's. "orthogonal" has orthogonal columns, as whitened data do, or
         orthogonal rows if delta < 1. The last two are the complex forms of those: the link must be even, and

@@ -8,7 +8,7 @@ import pandas as pd
 from ...algorithms.bayes_gamp import refine
 from ...model.simulate import Data
 from ...numerics.inputs import Array
-from ...theory.bayes import bayes_limit
+from ...theory.bayes import START_FLOOR, bayes_limit
 from ..estimators import Theory, Trial
 from ..scoring import score, squared_error
 from .ladder import Case, Ladder
@@ -33,7 +33,7 @@ def bayes_checks(models: Sequence[Model], ladder: Ladder) -> pd.DataFrame:
     """The error of the first steps from each start, and of the last from the combination."""
     cases = []
     for model in models:
-        theory = Theory(model.channel, model.delta, model.prior)
+        theory = Theory(model.channel, model.delta, model.prior, {"floor": START_FLOOR})
         errors = {start: bayes_limit(theory.asked, start).mse for start in STEPS}
         cases.append(Case(model, Expected(theory, theory.joint.combined, errors)))
     return ladder.climb(_bayes_trial, cases, USUAL_STEPS, at_top=1)
