@@ -196,8 +196,10 @@ def refine(
     end = candidate(A, pair.limit.c, run.last)
     at_start = candidate(A, pair.limit.c, run.first, K=pair.view(begin.weights).K if begin.rho else 0.0)
     seen = symptom(pair, run.last, at_start, end, Stopping(A.dtype).rounding)
+    is_sound = not seen or can_trust_failed(pair, run.last, at_start, end)
     if check and seen:
-        converged, message = False, f"failed fit: {seen}. {cause(pair, run.first, run.last, at_start, end)}"
+        why = cause(pair, run.first, run.last, at_start, end, is_sound)
+        converged, message = False, f"failed fit: {seen}. {why}"
 
     if not end.x.any():
         message += ", at x = 0: its start knows nothing, as below the spectral threshold"
@@ -207,7 +209,7 @@ def refine(
         best = _fallback(at_start, trust_prior=not seen)
         if seen and pair.limit.preprocessing.even:  # only the prior gave the sign
             best = best._replace(log_odds=0.0)
-        if seen and not can_trust_failed(pair, run.last, at_start, end):
+        if not is_sound:
             converged, message = False, f"{message}. Its start is returned, since its end cannot be measured"
         elif _lower_by(SOUND_SLACK if converged else 0, end.measured, best.measured):
             converged = converged and not _lower_by(CLEAR, end.measured, best.measured)

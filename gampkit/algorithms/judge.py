@@ -161,8 +161,13 @@ def _blame_outliers(pair: Pair, now: Progress) -> str:
     return far or blame_rows(pair.y, surprising_rows(now.step, pair.A.parts))
 
 
-def cause(pair: Pair, first: Progress, last: Progress, start: Candidate, end: Candidate) -> str:
-    """Why a fit failed. Outliers and a wrong prior show at the start, before they have bent the run."""
+def cause(
+    pair: Pair, first: Progress, last: Progress, start: Candidate, end: Candidate, is_sound: bool
+) -> str:
+    """Why a fit failed. Outliers and a wrong prior show at the start, before they have bent the run.
+
+    A noise level is advised only from an end that `is_sound`, as `can_trust_failed` says.
+    """
     channel, prior, y = pair.limit.channel, pair.limit.prior, pair.y
     if blame := _blame_outliers(pair, first):
         return f"Likely cause: {blame}"
@@ -173,7 +178,6 @@ def cause(pair: Pair, first: Progress, last: Progress, start: Candidate, end: Ca
     suspects = "its link or its noise" if prior.is_gaussian else f"its link, its noise or the prior {prior}"
     error = 1 - end.measured.value**2  # that of P, as the data show it
     nu = min(max(error / end.view.free, EXACT_RECOVERY), 1) if np.isfinite(error) else last.step.nu
-    is_sound = can_trust_failed(pair, last, start, end)
     advice = channel.advise(y, pair.field.seen(last.step.P + last.offset), nu) if is_sound else ""
     stuck = ", or the run got stuck, as it can with so few unknowns" if pair.A.d < FEW_UNKNOWNS else ""
     return f"For {channel}, {suspects} is wrong{stuck}. {TRY_LEARN}. {advice}".rstrip(". ")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import solve_triangular
 
 from ..numerics.inputs import Array
 
@@ -45,8 +45,9 @@ def principal_hessian_direction(A: Array, y: Array) -> Array:
 
 
 def _on_whitened(A: Array, direction: Callable[[Array], Array]) -> Array:
-    Q, R = qr(A - A.mean(axis=0), mode="economic")
-    return solve_triangular(R, direction(Q * len(A) ** 0.5))
+    centred = A - A.mean(axis=0)
+    L = np.linalg.cholesky(centred.T @ centred / len(A))
+    return solve_triangular(L.T, direction(solve_triangular(L, centred.T, lower=True).T))
 
 
 def _slices(Q: Array, y: Array, count: int) -> list[Array]:

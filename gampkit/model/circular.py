@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..numerics.inputs import Array
-from ..numerics.pairs import from_pairs, resized
+from ..numerics.pairs import from_pairs, resized, sizes
 from ..numerics.quadrature import Moments, gauss, mix, on_panels
 from .prior import PANEL_ORDER, Prior
 
@@ -26,7 +26,7 @@ class CircularPrior(Prior):
         if self.is_gaussian:  # then the two parts of an entry are independent
             return super().posterior(v, mu, sigma2)
         weights, _, variances = self.components
-        total, size = mu**2 * variances + sigma2, np.abs(from_pairs(v))
+        total, size = mu**2 * variances + sigma2, sizes(v)
         log_mass = np.log(weights / (2 * np.pi * total)) - size**2 / total
         along = mix(Moments(log_mass, mu * variances / total * size, variances * sigma2 / total))
         return Moments(

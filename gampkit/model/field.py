@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from scipy.special import ndtri
 
 from ..numerics.inputs import Array
-from ..numerics.pairs import from_pairs, resized
+from ..numerics.pairs import from_pairs, resized, sizes
 from ..numerics.quadrature import Moments, normal_pdf
 from .posterior import Posterior, WindowPosterior
 from .radial import RadialPosterior
@@ -77,7 +77,7 @@ class Complex(Real):
         return from_pairs(v)
 
     def seen(self, v: Array) -> Array:
-        return np.sqrt((v[::2] ** 2 + v[1::2] ** 2) / 2)
+        return sizes(v)
 
     def density(self, g: Array) -> Array:
         return np.abs(g) * np.exp(-g * g)

@@ -7,11 +7,12 @@ in which it is likely. They are found once. A Gauss rule then covers only their 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..numerics.inputs import Array
+from ..numerics.inputs import Array, Function
 from ..numerics.quadrature import Moments, gauss, mix, stacked
 
 FAR = 1e50  # where the unused windows of a row are parked
@@ -115,7 +116,6 @@ class WindowPosterior:
         )
 
     def __call__(self, p: Array, nu: float, rows: Array | None = None) -> Moments:
-        rows = np.arange(p.size) if rows is None else rows
         result = np.empty((3, p.size))
         only_points, has_points = self._points.all(), bool(self._points.any())
         nodes_in_window = self.accuracy.order if self.log_weight is None else FEW_NODES
@@ -123,7 +123,7 @@ class WindowPosterior:
         block = int(BLOCK_NODES / (nodes_in_window * windows)) + LEAST_BLOCK
         for start in range(0, p.size, block):
             part = slice(start, start + block)
-            near = self._near(rows[part], p[part], nu)
+            near = self._near(part if rows is None else rows[part], p[part], nu)
             if only_points:
                 result[:, part] = near._of_points(p[part], nu)
             else:
@@ -136,12 +136,16 @@ class WindowPosterior:
         """For each window in use, whether it is a single point with a mass."""
         return (self.lo == self.hi)[self.lo < FAR] & (self.log_weight is not None)
 
-    def _near(self, rows: Array, p: Array, nu: float) -> "WindowPosterior":
+    def _near(self, rows: Array | slice, p: Array, nu: float) -> "WindowPosterior":
         """The posterior for y[rows]. Of many windows, it keeps only a run that holds those in reach of p."""
-        if len(self.lo) <= MANY_WINDOWS:
-            take = partial(np.take, indices=rows, axis=1)
-        else:
+        take: Function
+        if len(self.lo) > MANY_WINDOWS:
+            rows = np.arange(*rows.indices(self.y.size)) if isinstance(rows, slice) else rows
             take = partial(np.take, indices=self._slots_in_reach(rows, p, nu) * self.y.size + rows)
+        elif isinstance(rows, slice):
+            take = itemgetter((..., rows))
+        else:
+            take = partial(np.take, indices=rows, axis=1)
         log_weight = None if self.log_weight is None else take(self.log_weight)
         return replace(self, y=self.y[rows], lo=take(self.lo), hi=take(self.hi), log_weight=log_weight)
 

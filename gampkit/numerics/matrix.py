@@ -76,7 +76,7 @@ class Matrix:
     def row_powers(self) -> Array:
         """An estimate of each row's squared norm, shape (n,), from fixed orthonormal probes."""
         gaussian = fixed_rng("row probes").standard_normal((self.d, self.row_degrees))
-        probes = np.linalg.qr(gaussian).Q
+        probes = gaussian @ np.linalg.inv(np.linalg.cholesky(gaussian.T @ gaussian, upper=True))  # its Q
         return self.d * np.mean(np.abs(nonzero(self.rough.dot(probes))) ** 2, axis=1)
 
     @cached_property

@@ -23,10 +23,15 @@ def from_pairs(v: Array) -> Array:
     return _joined(v) / sqrt(2)
 
 
+def sizes(v: Array) -> Array:
+    """Of the complex entries: from shape (2 k,) to shape (k,)."""
+    return np.abs(_joined(v)) / sqrt(2)
+
+
 def resized(v: Array, size: Array, new_size: Array) -> Array:
     """Pairs, shape (2 k,), with their phases kept. Sizes have shape (k,); a new one may be negative."""
     stretch = np.divide(new_size, size, out=np.zeros(size.size), where=size > 0)
-    return v * np.repeat(stretch, 2)
+    return _split(_joined(v) * stretch)
 
 
 def in_pairs(A: Matrix) -> Matrix:

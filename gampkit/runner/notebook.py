@@ -1,6 +1,7 @@
 """What every notebook does: read its parameters, set the style, and save figures with their numbers."""
 
 import functools
+import io
 import os
 import platform
 import traceback
@@ -12,7 +13,7 @@ import joblib
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython import get_ipython
-from IPython.display import Markdown, Pretty, display
+from IPython.display import Image, Markdown, Pretty, display
 from matplotlib.figure import Figure
 
 from ..companion import typeset
@@ -117,7 +118,8 @@ class Run:
     def save(self, name: str, figure: Figure | None, table: pd.DataFrame, caption: str = "") -> None:
         """Show the figure and its caption. With an `output_dir`, write NAME.png, .pdf and .csv."""
         if figure:
-            display(figure, metadata={SHOWN: name})
+            png = _as_png(figure, caption)
+            display(Image(png, width=round(figure.get_figwidth() * figure.dpi)), metadata={SHOWN: name})
             display(Markdown(f"**Figure `{name}`.** {caption}"))
             plt.close(figure)
         if not self.output_dir:
@@ -135,7 +137,7 @@ class Run:
         with folder.staging() as staging:
             (staging / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
             if figure:
-                figure.savefig(staging / f"{name}.png", dpi=PNG_DPI, metadata={"Description": caption})
+                (staging / f"{name}.png").write_bytes(png)
                 figure.savefig(staging / f"{name}.pdf", metadata={"CreationDate": None})
             with folder.update(staging) as manifest:
                 manifest.put_result(name, result, has_figure=bool(figure))
@@ -199,6 +201,14 @@ def _show_refusal(shell: Any, kind: type, error: BaseException, trace: Any, tb_o
         frame.f_globals.get("__name__", "").startswith("gampkit") for frame, _ in traceback.walk_tb(trace)
     )
     shell.showtraceback((kind, error, trace), tb_offset=tb_offset, exception_only=is_own)
+
+
+def _as_png(figure: Figure, caption: str) -> bytes:
+    """It fixes the layout too, which takes as long to work out as a drawing does."""
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=PNG_DPI, metadata={"Description": caption})
+    figure.set_layout_engine("none")
+    return file.getvalue()
 
 
 def _software() -> str:

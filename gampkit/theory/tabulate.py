@@ -21,6 +21,7 @@ LOST_MASS = 1e-5  # a table that misses more probability than this, or than 100 
 SOFT_M2 = 0.01  # 1/(m2 + this) has the features of the optimal T_s, and no pole
 TWIN = 1e-6  # of the next gap; nodes this close are the two sides of a panel's end
 BLOCK = 2**16  # values of y whose windows are in memory at once
+SORTED = 2**14  # values of y that are sorted at once, in cache
 NO_LANDMARKS = np.zeros(0)
 
 Tests = Callable[[Law], list[Array]]  # further functions of Y to resolve; their argument's `p` is a density
@@ -98,8 +99,7 @@ class MomentsAt:
 
     def __call__(self, y: Array) -> MomentsOfG:
         if self._spline is not None:
-            inside = np.clip(y, self._spline.x[0], self._spline.x[-1])
-            m1, log_m2 = np.moveaxis(self._spline(inside), -1, 0)
+            m1, log_m2 = _along(self._spline, y.ravel()).reshape(2, *y.shape)
             return MomentsOfG(m1.clip(-REACH, REACH), np.exp(log_m2.clip(max=2 * np.log(REACH))))
         distinct, back = np.unique(y, return_inverse=True)
         blocks = np.array_split(distinct, distinct.size // BLOCK + 1)
@@ -108,6 +108,15 @@ class MomentsAt:
 
 
 moments_of = functools.lru_cache(REMEMBERED)(MomentsAt)
+
+
+def _along(spline: CubicSpline, y: Array) -> Array:
+    """Shape (2, k), and level beyond the spline's ends. scipy finds a point's cell fastest if y is sorted."""
+    values = np.empty((2, y.size))
+    for first in range(0, y.size, SORTED):
+        order = first + np.argsort(y[first : first + SORTED])
+        values[0, order], values[1, order] = spline(y[order].clip(spline.x[0], spline.x[-1])).T
+    return values
 
 
 def _spline_through(law: Law) -> CubicSpline:

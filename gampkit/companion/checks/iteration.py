@@ -18,7 +18,7 @@ from ...numerics.lanczos import Stop
 from ...numerics.matrix import as_matrix
 from ...theory.proof import proof_limits
 from ...theory.public import PowerMethod
-from .joint_law import JointLaw, Triple, law_of_iterates
+from .joint_law import Triple, law_of_iterates
 from .ladder import Case, Ladder
 from .models import Model
 from .verdict import Measure
@@ -145,15 +145,16 @@ def _lemma6_trial(case: Case, data: Data) -> Iterator[Measure]:
             yield Measure(f"{claim}, t = {t}", equation, limits[t][term], terms[t][term])
 
     if prior.discrete:  # a Gaussian prior's fourth moments scatter too much to judge
-        of_v, of_xl, of_phi = (_fourth_moment(method, prior, t) for t in (JOINT_STEP, 1, np.inf))
-        yield Measure(f"fourth moment of v^{JOINT_STEP}", "(141)", of_v, np.mean(run.v[JOINT_STEP] ** 4))
-        yield Measure("fourth moment of xL", "(142)", of_xl, np.mean(run.v[1] ** 4))
-        yield Measure(
-            "fourth moment of phi", "(143)", of_phi / method.beta(np.inf) ** 4, np.mean(top.vector**4)
-        )
+        for name, equation, step, vector, unit in (
+            (f"v^{JOINT_STEP}", "(141)", JOINT_STEP, run.v[JOINT_STEP], 1),
+            ("xL", "(142)", 1, run.v[1], 1),
+            ("phi", "(143)", np.inf, top.vector, method.beta(np.inf)),
+        ):
+            predicted = _fourth_moment(method, prior, step) / unit**4
+            yield Measure(f"fourth moment of {name}", equation, predicted, np.mean(np.square(vector**2)))
 
 
 def _fourth_moment(method: PowerMethod, prior: Prior, t: float) -> float:
     """E[V_t^4]."""
-    law = JointLaw(prior, mu_a=method.mu(t), mu_b=0, covariance=np.diag([method.sigma(t) ** 2, 1]))
-    return law.expect(lambda x, a, b: a**4)
+    mu, sigma = method.mu(t), method.sigma(t)
+    return mu**4 * prior.fourth_moment + 6 * mu**2 * sigma**2 + 3 * sigma**4
