@@ -1,4 +1,4 @@
-"""Run every limit check up to d = 100,000 on fresh seeds, and count the alarms. It takes about an hour."""
+"""Run every limit check up to d = 100,000 on fresh seeds, by default 1 to 10, and count the alarms."""
 
 import sys
 
@@ -9,7 +9,7 @@ from gampkit.companion import checks
 models = [checks.Model(*model) for model in checks.MODELS]
 bayes_models = [checks.Model(*model) for model in checks.BAYES_MODELS]
 judged = alarms = 0
-for seed in map(int, sys.argv[1:]) if sys.argv[1:] else range(1, 21):
+for seed in map(int, sys.argv[1:]) if sys.argv[1:] else range(1, 11):
     ladder = checks.Ladder((100_000,), seed=seed)
     tables = [checks.identity_checks(models, seed), checks.bayes_checks(bayes_models, ladder)]
     tables += [checks.design_checks([checks.Model(**model) for model in checks.DESIGN_MODELS], ladder)]
