@@ -301,3 +301,16 @@ def test_clean_tiny_problems_pass(channel, d, delta):
         assert [
             test for test in gk.diagnose(data.A, data.y, channel, prior="sparse:0.3") if not test.passed
         ] == []
+
+
+@pytest.mark.parametrize(
+    ("channel", "advice"),
+    [
+        (gk.BernoulliChannel("sigmoid(g)"), "channel to bernoulli"),
+        (gk.PoissonChannel("exp(g)"), "PoissonChannel"),
+    ],
+)
+def test_labels_or_counts_taken_for_a_link_with_noise_are_told_their_channel(channel, advice):
+    data = gk.simulate(channel, d=200, delta=10, rng=0)
+    with pytest.raises(gk.MisfitError, match=advice):
+        gk.estimate(data.A, data.y, gk.LinkChannel(channel.link.f.source, 0.2))

@@ -85,6 +85,9 @@ def distance_from_law(pair: Pair) -> FitTest:
         f"y is in other units, or has other labels, another link or other noise than {channel}: "
         f"its middle 90% spans {seen}, where the channel gives {expected} for A x ~ N(0, 1). {TRY_LEARN}"
     )
+    if not (y % 1).any() and y[0] >= 0 and not channel.is_atom(y).any():
+        kind, name = ("labels", "Bernoulli") if y[-1] <= 1 else ("counts", "Poisson")
+        cause += f". If y are {kind}, use {name}Channel: in a notebook, set channel to {name.lower()}"
     if pair.limit.c:
         cause += ". Or A x is not Gaussian: a transform with no random mask leaves an image's structure in it"
     bound = sqrt(HARMLESS_DISTANCE**2 + CHANCE_DISTANCE_N / y.size + CHANCE_DISTANCE_D / pair.A.d)

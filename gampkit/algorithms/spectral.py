@@ -2,7 +2,8 @@
 
 An eigenvector has no sign. Theorem 1 gives xs the sign with which it overlaps x, but an estimator never sees
 x, and a combination with the wrong sign is worse than either part. So we let the data choose the sign. That
-rule is ours, and not the paper's. It borrows (51), (52) and (55) from the three files that follow.
+rule is ours, and not the paper's. It borrows (51), (52) and (55) from the three files that follow, so on a
+first reading, stop after `spectral_estimate`.
 """
 
 from math import sqrt

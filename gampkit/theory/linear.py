@@ -5,7 +5,7 @@ the rows, the first gives a multiple of x, and the rest gives Gaussian noise. So
 like mu X + sigma W, where X is the entry of x, and W is standard normal.
 
 One constant here and in the next two files is not the paper's. c is 0 for its Gaussian design, so read it as
-0. With c = min(delta, 1), the same formulas hold for an orthogonal design.
+0. With c = min(delta, 1), the same formulas hold for an orthogonal design. It is not GAMP's c_t.
 """
 
 from math import sqrt

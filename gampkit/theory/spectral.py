@@ -63,10 +63,10 @@ def spectral_limit(law: PreprocessedLaw, delta: float, c: float = 0.0) -> Spectr
     def psi_minus_phi(lam: float) -> float:
         return lam * (1 / k - E(Z_of(law, lam, c) * (G2 - 1)))
 
-    def psi_slope(lam: float) -> float:
+    def psi_slope(lam: float) -> float:  # at c = 0, 1/delta - E[Z^2]
         return 1 / k - E(Z_of(law, lam, c) ** 2)
 
-    def phi_slope(lam: float) -> float:
+    def phi_slope(lam: float) -> float:  # at c = 0, -E[Z^2 G^2]
         return -k / delta * (E(Z_of(law, lam, c) ** 2 * G2) - c / k**2)
 
     # Each root is the first one above its start.
