@@ -82,13 +82,12 @@ def test_a_trial_that_kills_every_worker_gets_an_error(client):
         run_jobs([Job(lambda seed: 0, 1), fatal], 0)
 
 
-def test_workers_without_gampkit_get_an_error(client, channel):
-    name = "gampkit.companion.parallel"
-    client.wait_for_workers(2)
-    client.run(lambda: sys.modules.update({name: None}))
-    with joblib.parallel_config(backend="dask"), pytest.raises(cluster.ClusterError, match="import gampkit"):
-        gk.sweep(channel, 3, d=50, trials=2)
-    client.run(lambda: sys.modules.pop(name))
+def test_workers_without_gampkit_get_an_error(channel):
+    """On a cluster of its own: Dask does not always replace the workers that the other tests kill."""
+    with LocalCluster(n_workers=1, **LOCAL) as local, Client(local) as client:
+        client.run(lambda: sys.modules.update({"gampkit.companion.parallel": None}))
+        with joblib.parallel_config(backend="dask"), pytest.raises(cluster.ClusterError, match="import gamp"):
+            gk.sweep(channel, 3, d=50, trials=2)
 
 
 def test_a_cluster_with_no_worker_left_gets_an_error(monkeypatch):

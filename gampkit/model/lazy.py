@@ -87,7 +87,7 @@ class LazyGaussian(LazyOperator):
             there.questions.set_coordinates(answer, there.answers.dot(vector))
             here.questions.append(vector)
             here.answers.append(answer)
-            weights = np.append(weights, remainder).astype(self.dtype)
+            weights = projection.extended()
         return here.answers.combine(weights)
 
     def _settle(self) -> None:

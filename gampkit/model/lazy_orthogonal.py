@@ -42,7 +42,7 @@ class LazyOrthogonal(LazyOperator):
         if projection.is_new:
             self._require_room()
             self._pair(short / remainder, self._unit_outside(self._long, self._noise(self._long)))
-            weights = np.append(weights, remainder)
+            weights = projection.extended()
         along = np.zeros(self._long.count, self.dtype)
         along[self._images] = weights
         return self._long.combine(along)
@@ -51,8 +51,8 @@ class LazyOrthogonal(LazyOperator):
         weights, remainder = projection = self._long.project_out(long)
         if projection.is_new:
             self._require_room()
-            weights = np.append(weights, remainder * self._split(long / remainder))
-        return self._short.combine(weights[self._images].astype(self.dtype))
+            weights = projection.extended(self._split(long / remainder))
+        return self._short.combine(weights[self._images])
 
     def _split(self, new: Array) -> Array:
         """Split a new direction into a part in Q's range and a part outside it. Returns their norms.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .inputs import Array
 
@@ -72,6 +72,10 @@ class Projection(NamedTuple):
         """Whether what is left is a direction, and no rounding."""
         rounding = NEW_DIRECTION * float(np.finfo(self.weights.dtype).eps)
         return bool(self.remainder**2 > rounding**2 * np.vdot(self.weights, self.weights).real)
+
+    def extended(self, shares: ArrayLike = 1.0) -> Array:
+        """The weights, once new rows have taken these shares of what is left."""
+        return np.append(self.weights, np.asarray(np.multiply(shares, self.remainder), self.weights.dtype))
 
 
 class Basis(Rows):
