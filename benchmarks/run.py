@@ -32,6 +32,16 @@ NOISE_FREE = [(link, 0) for link in ("abs(g)", "max(g, 0)", "max(g, -0.4*g)", "0
 DELTAS = [0.5, 1, 2, 4, 6, 9]
 FIRST_RELEASE = "e5d2574"
 TOLS = 10 ** -np.arange(1, 8, 0.5)
+# The start of a script that samples its own memory. getrusage's peak would be that of this, its parent.
+WATCHED = """
+import psutil, threading, time, numpy as np, gampkit as gk
+sizes = []
+def watch():
+    while True:
+        sizes.append(psutil.Process().memory_info().rss)
+        time.sleep(0.005)
+threading.Thread(target=watch, daemon=True).start()
+"""
 
 
 def seconds(work: Callable, *arguments: object, repeat: int = 1, **options: object) -> float:
@@ -149,10 +159,9 @@ def diffraction(cores: int) -> None:
 def first_release(cores: int) -> None:
     """State evolution on links of many pieces, against release 0.1, which comes from git."""
     code = """
-import resource, time, numpy as np, gampkit as gk
 start = time.perf_counter()
 gk.{}
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(time.perf_counter() - start, max(sizes))
 """
     steps = "lambda t, v: np.tanh(v), lambda t, u, y: np.tanh(y - u), steps=3"
     calls = [
@@ -164,7 +173,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
     with tempfile.TemporaryDirectory() as old:
         subprocess.run(f"git archive {FIRST_RELEASE} gampkit | tar -x -C {old}", shell=True, check=True)
         for name, channel, rest in calls:
-            call = code.format(f"{name}(gk.LinkChannel({channel}), {rest})")
+            call = WATCHED + code.format(f"{name}(gk.LinkChannel({channel}), {rest})")
             (ours, memory), (theirs, their_memory) = (
                 fresh(call, cores, runs=1, folder=each) for each in (".", old)
             )
@@ -273,15 +282,9 @@ def fresh(code: str, cores: int, runs: int = 3, folder: str = ".") -> list[float
 
 def scaling(cores: int) -> None:
     code = """
-import psutil, threading, time, gampkit as gk
 channel = gk.LinkChannel("max(g, -0.4*g)", 0.2)
-sizes = []
-def watch():
-    while True:
-        sizes.append(psutil.Process().memory_info().rss)
-        time.sleep(0.005)
 gk.predict(channel, 4, floor="auto")
-threading.Thread(target=watch, daemon=True).start()
+sizes[:] = [psutil.Process().memory_info().rss]
 start = time.perf_counter()
 data = gk.simulate(channel, d={d}, delta=4, rng=0, lazy=True)
 gk.estimate(data.A, data.y, channel)
@@ -289,7 +292,7 @@ print(time.perf_counter() - start, max(sizes) - sizes[0])
 """
     earlier = None
     for d in 10**4, 10**5, 10**6:
-        elapsed, memory = fresh(code.format(d=d), cores)
+        elapsed, memory = fresh(WATCHED + code.format(d=d), cores)
         report(f"one lazy trial, d = {d:.0e}", elapsed, "s", note=f"{memory / 1e9:.3f} GB")
         if earlier:
             report("  time, against a tenth of d", elapsed / earlier[0], "x", most=20)
