@@ -84,9 +84,10 @@ def test_a_trial_that_kills_every_worker_gets_an_error(client):
 
 def test_workers_without_gampkit_get_an_error(channel):
     """On a cluster of its own: Dask does not always replace the workers that the other tests kill."""
+    refused = pytest.raises(cluster.ClusterError, match="import gampkit")
     with LocalCluster(n_workers=1, **LOCAL) as local, Client(local) as client:
         client.run(lambda: sys.modules.update({"gampkit.companion.parallel": None}))
-        with joblib.parallel_config(backend="dask"), pytest.raises(cluster.ClusterError, match="import gamp"):
+        with joblib.parallel_config(backend="dask"), refused:
             gk.sweep(channel, 3, d=50, trials=2)
 
 

@@ -5,7 +5,7 @@ from scipy import special, stats
 import gampkit as gk
 from gampkit.algorithms.message_passing import Message, Problem, denoise, step
 from gampkit.numerics.matrix import as_matrix
-from gampkit.theory.information import SETTLED_SLOPE, Information
+from gampkit.theory.information import Information
 
 
 def f(t, v):
@@ -126,7 +126,7 @@ def test_the_information_of_a_linear_channel_at_any_variance_and_in_any_order(st
     up, down = (Information(gk.LinkChannel("g", std)) for _ in range(2))
     found = [up(nu) for nu in nus]
     assert found == [down(nu) for nu in nus[::-1]][::-1]
-    np.testing.assert_allclose(found, 1 / (nus + std**2), rtol=SETTLED_SLOPE)  # which ends the table
+    np.testing.assert_allclose(found, 1 / (nus + std**2), rtol=3e-3)
     usual = nus > 1e-3
     np.testing.assert_allclose(np.array(found)[usual], 1 / (nus[usual] + std**2), rtol=1e-5)
 
